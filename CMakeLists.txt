@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(tutti VERSION 0.1.0 LANGUAGES C)
+
+set(TUTTI_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if CUDA and NCCL are found")
+option(TUTTI_PROGRAMS "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TUTTI_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TUTTI_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wformat=2>"
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla;-Wundef>"
+                    "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${TUTTI_WERROR}>>:-Werror>")
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+include(cmake/cuda.cmake)
+
+add_subdirectory(src)
+if(TUTTI_PROGRAMS)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(TUTTI_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+include(CheckCCompilerFlag)
+include(CheckLanguage)
+
+add_library(tutti_baselines STATIC baseline/cpu.c)
+target_include_directories(tutti_baselines PUBLIC .)
+target_link_libraries(tutti_baselines PUBLIC MPI::MPI_C m)
+check_c_compiler_flag(-march=native TUTTI_HAVE_MARCH_NATIVE)
+set(TUTTI_BASELINE_FLAGS "$<$<BOOL:${TUTTI_HAVE_MARCH_NATIVE}>:-march=native>" CACHE STRING "Processor flags of the CPU baselines")
+set_source_files_properties(baseline/cpu.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-math-errno;${TUTTI_BASELINE_FLAGS}")
+
+if(TUTTI_HAVE_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "The compiler of the GPU baselines")
+  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs that the baselines are compiled for")
+  enable_language(CUDA)
+  target_sources(tutti_baselines PRIVATE baseline/gpu.cu)
+  target_compile_features(tutti_baselines PRIVATE cuda_std_17)
+  target_compile_definitions(tutti_baselines PUBLIC BENCH_CUDA PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(tutti_baselines PUBLIC CUDA::cudart_static CUDA::curand tutti_nccl)
+endif()
+
+add_executable(tutti-bench tutti-bench.c steps/cases.c)
+target_link_libraries(tutti-bench PRIVATE tutti_cli tutti_baselines)
+
+add_executable(npb-ft npb-ft.c)
+target_link_libraries(npb-ft PRIVATE tutti_cli)
+
+add_executable(tutti-perf perf/data.c perf/json.c perf/main.c perf/options.c perf/plot.c perf/table.c
+                          perf/with_mpi.c perf/with_nccl.c perf/with_tutti.c)
+target_link_libraries(tutti-perf PRIVATE tutti_cli tutti_baselines)
+
+# tutti-perf takes its collective from its own name. A folder apart keeps these from hiding the real ones.
+set(nccl_tests_folder ${PROJECT_BINARY_DIR}/libexec/tutti/nccl-tests)
+file(MAKE_DIRECTORY ${nccl_tests_folder})
+foreach(name all_reduce all_gather alltoall broadcast gather reduce reduce_scatter scatter sendrecv)
+  file(CREATE_LINK ../../../bin/tutti-perf ${nccl_tests_folder}/${name}_perf SYMBOLIC)
+endforeach()

@@ -1,0 +1,26 @@
+/* What a good engineer writes today: the vendor's library for each stage, and a hand-fused loop or
+ * kernel between stages. Nothing in this folder uses Tutti. */
+#ifndef TUTTI_BENCH_BASELINE_H
+#define TUTTI_BENCH_BASELINE_H
+
+#include "steps/step.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+baseline_maker cpu_monte_carlo, cpu_plain_sum, cpu_bucket;
+baseline_maker gpu_monte_carlo, gpu_plain_sum, gpu_bucket;
+
+/* Both sides write their send buffers before each collective on the CPU, as an application would.
+ */
+void fill_with_ones(float *values, int64_t count);
+
+/* Prints a message and ends the job. */
+__attribute__((noreturn)) void baseline_fail(const char *what, const char *why);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+/* NCCL called directly, and the little else that needs CUDA. */
+#include "perf/perf.h"
+
+#ifdef BENCH_CUDA
+
+#include "baseline/vendor.h"
+
+static ncclComm_t world;
+static cudaStream_t stream;
+static cudaGraphExec_t graph;
+
+static ncclDataType_t type_of(tutti_type type)
+{
+    static const ncclDataType_t by_type[] = {
+        [TUTTI_I8] = ncclInt8,           [TUTTI_U8] = ncclUint8,
+        [TUTTI_I32] = ncclInt32,         [TUTTI_U32] = ncclUint32,
+        [TUTTI_I64] = ncclInt64,         [TUTTI_U64] = ncclUint64,
+        [TUTTI_F8E4M3] = ncclFloat8e4m3, [TUTTI_F8E5M2] = ncclFloat8e5m2,
+        [TUTTI_F16] = ncclFloat16,       [TUTTI_BF16] = ncclBfloat16,
+        [TUTTI_F32] = ncclFloat32,       [TUTTI_F64] = ncclFloat64};
+    return by_type[type];
+}
+
+static const char *refusal(const job *j)
+{
+    return j->collective == SCAN                     ? "a scan"
+           : j->reduction == TUTTI_REDUCE_PREMUL_SUM ? "mulsum in this program"
+                                                     : NULL;
+}
+
+static void group(bool begin)
+{
+    NCCL(begin ? ncclGroupStart() : ncclGroupEnd());
+}
+
+static void issue(const job *j)
+{
+    static const ncclRedOp_t reductions[] = {[TUTTI_REDUCE_SUM] = ncclSum,
+                                             [TUTTI_REDUCE_PROD] = ncclProd,
+                                             [TUTTI_REDUCE_MIN] = ncclMin,
+                                             [TUTTI_REDUCE_MAX] = ncclMax,
+                                             [TUTTI_REDUCE_AVG] = ncclAvg};
+    const ncclRedOp_t op = reductions[j->reduction];
+    const ncclDataType_t type = type_of(j->type);
+    const size_t count = (size_t)j->count;
+    switch (j->collective) {
+    case ALLREDUCE: NCCL(ncclAllReduce(j->send, j->recv, count, type, op, world, stream)); break;
+    case REDUCE: NCCL(ncclReduce(j->send, j->recv, count, type, op, j->root, world, stream)); break;
+    case REDUCE_SCATTER:
+        NCCL(ncclReduceScatter(j->send, j->recv, count, type, op, world, stream));
+        break;
+    case BROADCAST:
+        NCCL(ncclBroadcast(j->send, j->recv, count, type, j->root, world, stream));
+        break;
+    case ALLGATHER: NCCL(ncclAllGather(j->send, j->recv, count, type, world, stream)); break;
+    case GATHER: NCCL(ncclGather(j->send, j->recv, count, type, j->root, world, stream)); break;
+    case SCATTER: NCCL(ncclScatter(j->send, j->recv, count, type, j->root, world, stream)); break;
+    case ALLTOALL: NCCL(ncclAlltoAll(j->send, j->recv, count, type, world, stream)); break;
+    default:
+        group(true);
+        NCCL(ncclSend(j->send, count, type, (rank + 1) % ranks, world, stream));
+        NCCL(ncclRecv(j->recv, count, type, (rank + ranks - 1) % ranks, world, stream));
+        group(false);
+    }
+}
+
+static void forget_graph(void)
+{
+    if (graph)
+        CUDA(cudaGraphExecDestroy(graph));
+    graph = NULL;
+}
+
+static void record(bool begin)
+{
+    cudaGraph_t captured = NULL;
+    if (begin) {
+        forget_graph();
+        CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+        return;
+    }
+    CUDA(cudaStreamEndCapture(stream, &captured));
+    CUDA(cudaGraphInstantiate(&graph, captured, 0));
+    CUDA(cudaGraphDestroy(captured));
+}
+
+static void replay(void)
+{
+    CUDA(cudaGraphLaunch(graph, stream));
+}
+
+static void wait(void)
+{
+    CUDA(cudaStreamSynchronize(stream));
+}
+
+static void close_nccl(void)
+{
+    forget_graph();
+    NCCL(ncclCommDestroy(world));
+}
+
+library nccl_library(void)
+{
+    if (!on_gpu())
+        cli_usage_error("--vs nccl needs a GPU, and the backend is the CPU; use --vs mpi");
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    world = nccl_world();
+    return (library){"nccl", refusal, issue, group, record, replay, wait, close_nccl, NULL, NULL};
+}
+
+char *device_memory(int64_t bytes)
+{
+    void *memory = NULL;
+    CUDA(cudaMalloc(&memory, (size_t)bytes));
+    return memory;
+}
+
+void device_bus_id(char *text, int size)
+{
+    CUDA(cudaDeviceGetPCIBusId(text, size, tutti_comm_capabilities(comm)->device));
+}
+
+#else
+
+library nccl_library(void)
+{
+    cli_usage_error("--vs nccl needs a build with CUDA and NCCL");
+}
+
+char *device_memory(int64_t bytes)
+{
+    cli_usage_error("%lld bytes of plain GPU memory need a build with CUDA", (long long)bytes);
+}
+
+void device_bus_id(char *text, int size)
+{
+    (void)snprintf(text, (size_t)size, "unknown");
+}
+
+#endif

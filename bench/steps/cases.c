@@ -1,0 +1,170 @@
+/* The cases, and Tutti's side of each. */
+#include "steps/cases.h"
+
+#include "baseline/baseline.h"
+#include "cli.h"
+#include "measure.h"
+
+#include <math.h>
+
+#define V TUTTI_VIEW
+
+typedef struct {
+    step step;
+    tutti_comm *comm;
+    tutti_recorder *rec;
+    tutti_rng *rng;
+    tutti_program *program;
+    tutti_view arrays[8], total; /* the result is the sum of `total`, on any rank */
+    int array_count;
+} ours;
+
+static void replay(step *self)
+{
+    CHECK(tutti_replay(((ours *)self)->program));
+}
+
+static void wait(step *self)
+{
+    CHECK(tutti_wait(((ours *)self)->rec));
+}
+
+static tutti_view array(ours *o, tutti_type type, int64_t count)
+{
+    CHECK(tutti_alloc(o->comm, type, count, &o->arrays[o->array_count]));
+    return o->arrays[o->array_count++];
+}
+
+static double result(step *self)
+{
+    ours *o = (ours *)self;
+    tutti_view sum;
+    double value = 0;
+    CHECK(tutti_alloc(o->comm, TUTTI_F64, 1, &sum));
+    CHECK(tutti_zip(o->rec, "sum = sum(total)", V(sum), tutti_arg_view("total", o->total)));
+    CHECK(tutti_download(o->rec, sum, &value));
+    CHECK(tutti_free(o->comm, sum));
+    return value;
+}
+
+static void close_ours(step *self)
+{
+    ours *o = (ours *)self;
+    CHECK(tutti_program_destroy(o->program));
+    tutti_rng_destroy(o->rng);
+    while (o->array_count)
+        CHECK(tutti_free(o->comm, o->arrays[--o->array_count]));
+    free(o);
+}
+
+static ours *start(tutti_comm *comm)
+{
+    ours *o = cli_calloc(1, sizeof *o);
+    *o = (ours){
+        .step = {replay, wait, result, close_ours}, .comm = comm, .rec = tutti_comm_recorder(comm)};
+    CHECK(tutti_rng_create(comm, TUTTI_RNG_PHILOX, BENCH_SEED, &o->rng));
+    o->total = array(o, TUTTI_F64, 1);
+    return o;
+}
+
+static step *finish(ours *o)
+{
+    CHECK(tutti_record_end(o->rec, &o->program));
+    return &o->step;
+}
+
+static tutti_range range_of(share mine)
+{
+    return (tutti_range){mine.first, mine.count, mine.size};
+}
+
+static step *monte_carlo(tutti_comm *comm, share mine)
+{
+    ours *o = start(comm);
+    const tutti_view total = o->total;
+    CHECK(tutti_record_begin(o->rec));
+    const tutti_view z = tutti_temp(o->rec, TUTTI_F32, mine.count);
+    tutti_rng_normal(o->rec, o->rng, tutti_by_range(range_of(mine)), 0, 1, z);
+    tutti_zip(o->rec, "total = sum(max(100 * exp(0.03 + 0.2 * z) - 100, 0))", V(total), V(z));
+    tutti_allreduce(o->rec, comm, total, total, TUTTI_SUM);
+    return finish(o);
+}
+
+/* The undiscounted Black-Scholes price; a payoff's deviation is 15.5. */
+static double monte_carlo_expected(share mine, double *tolerance)
+{
+    *tolerance = 6 * 15.5 * sqrt((double)mine.size) + 100;
+    return 10.986396 * (double)mine.size;
+}
+
+static step *exact_sum(tutti_comm *comm, share mine)
+{
+    ours *o = start(comm);
+    const tutti_view x = tutti_view_place(array(o, TUTTI_F64, mine.count), 0, range_of(mine));
+    CHECK(tutti_zip(o->rec, "x = sin(index)", V(x)));
+    CHECK(tutti_record_begin(o->rec));
+    const tutti_view partial = tutti_temp(o->rec, TUTTI_ACCUMULATOR, 1);
+    tutti_zip(o->rec, "partial = exact_sum(x)", V(partial), V(x));
+    tutti_allreduce(o->rec, comm, partial, o->total, TUTTI_EXACT_SUM);
+    return finish(o);
+}
+
+static double exact_sum_expected(share mine, double *tolerance)
+{
+    const double n = (double)mine.size;
+    *tolerance = 1e-13 * n;
+    return sin(n / 2) * sin((n - 1) / 2) / sin(0.5);
+}
+
+static void run_bucket(step *self)
+{
+    ours *o = (ours *)self;
+    const int64_t pitch = o->total.axis[0].extent / BUCKET_OPS, each = pitch - bucket_pitch(0);
+    float *send = o->arrays[1].data, *recv = o->total.data;
+    TUTTI_GROUP(group, o->rec, NULL);
+    for (int64_t k = 0; k < BUCKET_OPS; k++)
+        tutti_allreduce(o->rec, o->comm, TUTTI_ARRAY(send + k * pitch, each),
+                        TUTTI_ARRAY(recv + k * pitch, each), TUTTI_SUM);
+    CHECK(tutti_guard_commit(&group));
+}
+
+static void write_and_run_bucket(step *self)
+{
+    const tutti_view send = ((ours *)self)->arrays[1];
+    fill_with_ones(send.data, send.axis[0].extent);
+    run_bucket(self);
+}
+
+static step *bucket(tutti_comm *comm, share mine)
+{
+    ours *o = start(comm);
+    const tutti_view send = array(o, TUTTI_F32, BUCKET_OPS * bucket_pitch(mine.size));
+    o->total = array(o, TUTTI_F32, BUCKET_OPS * bucket_pitch(mine.size));
+    o->step.run = tutti_comm_capabilities(comm)->backend == TUTTI_BACKEND_CPU ? write_and_run_bucket
+                                                                              : run_bucket;
+    CHECK(tutti_zip(o->rec, "send = 1; recv = 0", V(send), tutti_arg_view("recv", o->total)));
+    return &o->step;
+}
+
+static double bucket_expected(share mine, double *tolerance)
+{
+    *tolerance = 0;
+    return (double)(BUCKET_OPS * mine.size * mine.ranks);
+}
+
+#ifdef BENCH_CUDA
+#define BASELINES(name) cpu_##name, gpu_##name
+#else
+#define BASELINES(name) cpu_##name, NULL
+#endif
+
+const bench_case bench_cases[] = {
+    {"monte-carlo", "paths", 1 << 28, 1 << 24, monte_carlo, BASELINES(monte_carlo),
+     monte_carlo_expected},
+    {"exact-sum", "f64 addends", 1 << 28, 1 << 24, exact_sum, BASELINES(plain_sum),
+     exact_sum_expected},
+    {"bucket", "f32 in each of 64 allreduces", 256, 256, bucket, BASELINES(bucket),
+     bucket_expected},
+};
+
+const int bench_case_count = COUNT_OF(bench_cases);

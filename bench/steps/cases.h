@@ -1,0 +1,20 @@
+#ifndef TUTTI_BENCH_CASES_H
+#define TUTTI_BENCH_CASES_H
+
+#include "steps/step.h"
+
+#include <tutti.h>
+
+typedef struct bench_case {
+    const char *name, *unit; /* of its size */
+    int64_t gpu_size, cpu_size;
+    step *(*ours)(tutti_comm *comm, share share);
+    baseline_maker *cpu, *gpu;
+    /* What a result should be, and how far off it may be. */
+    double (*expected)(share share, double *tolerance);
+} bench_case;
+
+extern const bench_case bench_cases[];
+extern const int bench_case_count;
+
+#endif

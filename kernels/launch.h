@@ -1,0 +1,113 @@
+/* The arguments of kernels, as both the host and the device see them. */
+#ifndef TT_KERNELS_LAUNCH_H
+#define TT_KERNELS_LAUNCH_H
+
+#include "elements.h"
+
+enum {
+    TT_MAX_SHARERS = 64,
+    TT_MAX_MOVES = 80,
+    TT_FEW = 8,
+    TT_MAX_EXACT_SUMS = 16,
+    TT_THREADS = 256
+};
+
+/* `rows` runs of `bytes` bytes. */
+typedef struct {
+    void *to;
+    const void *from;
+    tt_i64 bytes, rows, to_pitch, from_pitch;
+} tt_move;
+
+/* Orders a piece of work among the ranks that share a GPU. Each mask has a bit for each of them.
+ * This rank raises "ready" for ready_to, waits for it from ready_from, does the work, raises "done"
+ * for done_to, and waits for it from done_from. A flag is lowered by the rank that waited for it.
+ *
+ * Between two ranks, ready and done strictly alternate, so a flag needs no counter and a graph can
+ * replay the same gate for ever. */
+typedef struct {
+    tt_u64 ready_to, ready_from, done_to, done_from;
+    tt_u32 *flags;   /* [ready, done][to][from] */
+    tt_u32 *aborted; /* in host memory: once set, nothing waits and no work runs */
+    tt_u64 patience; /* nanoseconds until a spinning kernel sets `aborted` itself; 0 for never */
+    tt_u16 me, ranks;
+    tt_u32 spin; /* wait inside the kernel, not with stream memory operations */
+} tt_gate;
+
+TT_FN tt_u32 *tt_gate_flag(const tt_gate *gate, int done, int to, int from)
+{
+    return gate->flags + ((long)(done * gate->ranks + to) * gate->ranks + from);
+}
+
+/* The first look-up that fell outside its table. */
+typedef struct {
+    tt_u64 site; /* the zip's call site, or 0 */
+    tt_i64 index, length;
+} tt_fault;
+
+/* Device memory for a chain's kernel, which finds it zeroed and leaves it so. Room for each block's
+ * partial results follows it. */
+typedef struct {
+    tt_u32 arrivals, faulted, unused[2];
+    tt_accumulator sum[TT_MAX_EXACT_SUMS];
+} tt_chain_scratch;
+
+/* A scalar that a replay reads, and what each run adds to it. */
+typedef struct {
+    tt_u64 value, step;
+} tt_frame_entry;
+
+/* How a chain's arguments begin. Words for its operands and scalars follow. */
+typedef struct {
+    tt_i64 groups;         /* of elements that one thread takes together */
+    tt_i64 row, phase;     /* a row's elements, and how many its first group lacks */
+    tt_i64 whole;          /* a row's groups that lack no element */
+    tt_u64 divisor[3][2];  /* groups in a row, then the outer extents; each with its reciprocal */
+    tt_frame_entry *frame; /* the scalars, if they are not among the arguments */
+    tt_chain_scratch *scratch;
+    tt_fault *fault;
+    tt_u64 site;
+} tt_chain_head;
+
+/* Kernels that take lists come in several lengths, because a launch pays for each byte it passes.
+ */
+#define TT_MOVE_ARGUMENTS(capacity)                                                                \
+    struct {                                                                                       \
+        tt_gate gate;                                                                              \
+        tt_u32 *arrivals;                                                                          \
+        tt_i64 rows;                                                                               \
+        tt_move moves[capacity];                                                                   \
+    }
+typedef TT_MOVE_ARGUMENTS(TT_FEW) tt_few_moves;
+typedef TT_MOVE_ARGUMENTS(TT_MAX_MOVES) tt_many_moves;
+
+typedef struct {
+    tt_gate gate;
+    tt_u32 *arrivals;
+    tt_i64 in_pitch, out_pitch, divisor;
+    const void *factor_address;
+    tt_u64 factor[2];
+    tt_i32 rows, inputs, outputs, prefix, factor_is_wide, aligned, out_type;
+} tt_combine_head;
+
+/* A row of the table is one reduction: its count, then its inputs, then its outputs. Where there is
+ * a pitch, it lists only the first. */
+enum { TT_SHORT_TABLE = 24, TT_MEDIUM_TABLE = 384, TT_LONG_TABLE = 1200 };
+#define TT_COMBINE_ARGUMENTS(words)                                                                \
+    struct {                                                                                       \
+        tt_combine_head head;                                                                      \
+        tt_u64 table[words];                                                                       \
+    }
+
+typedef struct {
+    char *data;
+    tt_i64 axes, first, extent[4], stride[4];
+} tt_strided;
+
+typedef struct {
+    tt_strided from, to;
+    tt_i64 count;
+    tt_i32 unit, units; /* each element is `units` words of `unit` bytes */
+} tt_copy_view_arguments;
+
+#endif

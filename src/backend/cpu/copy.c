@@ -1,0 +1,85 @@
+/* Copies between strided views. */
+#include "backend/cpu/cpu.h"
+
+#include <string.h>
+
+/* Walks a view's elements in order, a run along the innermost axis at a time. */
+typedef struct {
+    tutti_view view;
+    int64_t at[TUTTI_MAX_AXES];
+    char *address;
+} cursor;
+
+static cursor cursor_at(const tutti_view *view, int64_t element)
+{
+    cursor c = {.view = tt_view_collapse(view), .address = view->data};
+    for (int a = c.view.axes - 1; a >= 0; a--) {
+        c.at[a] = element % c.view.axis[a].extent;
+        c.address += c.at[a] * c.view.axis[a].stride;
+        element /= c.view.axis[a].extent;
+    }
+    return c;
+}
+
+static const tutti_axis *innermost(const cursor *c)
+{
+    return &c->view.axis[c->view.axes - 1];
+}
+
+static int64_t run_length(const cursor *c)
+{
+    return innermost(c)->extent - c->at[c->view.axes - 1];
+}
+
+static void advance(cursor *c, int64_t elements)
+{
+    for (int a = c->view.axes - 1; a >= 0; a--, elements = 1) {
+        const tutti_axis *axis = &c->view.axis[a];
+        if (c->at[a] + elements < axis->extent) {
+            c->at[a] += elements;
+            c->address += elements * axis->stride;
+            return;
+        }
+        c->address -= c->at[a] * axis->stride;
+        c->at[a] = 0;
+    }
+}
+
+TT_FN void copy_elements(const cursor *to, const cursor *from, size_t size, int64_t count)
+{
+    const int64_t to_stride = innermost(to)->stride, from_stride = innermost(from)->stride;
+    char *target = to->address;
+    const char *source = from->address;
+    for (int64_t i = 0; i < count; i++)
+        memcpy(target + i * to_stride, source + i * from_stride, size);
+}
+
+static void copy_run(const cursor *to, const cursor *from, int64_t size, int64_t count)
+{
+    if (innermost(to)->stride == size && innermost(from)->stride == size) {
+        memcpy(to->address, from->address, (size_t)(size * count));
+        return;
+    }
+    switch (size) {
+    case 1: copy_elements(to, from, 1, count); break;
+    case 2: copy_elements(to, from, 2, count); break;
+    case 4: copy_elements(to, from, 4, count); break;
+    case 8: copy_elements(to, from, 8, count); break;
+    case 16: copy_elements(to, from, 16, count); break;
+    default: copy_elements(to, from, (size_t)size, count); break;
+    }
+}
+
+void tt_cpu_copy_view(const tt_view_copy *copy)
+{
+    if (copy->count == 0)
+        return;
+    cursor from = cursor_at(copy->from, copy->from_first), to = cursor_at(copy->to, copy->to_first);
+    for (int64_t left = copy->count; left > 0;) {
+        const int64_t count = tt_min(left, tt_min(run_length(&from), run_length(&to)));
+        copy_run(&to, &from, tt_size_of(copy->from->type), count);
+        advance(&from, count);
+        advance(&to, count);
+        left -= count;
+    }
+}

@@ -1,0 +1,144 @@
+#include "backend/cpu/cpu.h"
+
+#include "backend/cpu/fft.h"
+#include "backend/cpu/tiles.h"
+
+#include <string.h>
+
+struct tt_task {
+    tt_op_kind kind;
+    tt_tiles tiles;
+    tt_cpu_fft *fft;
+};
+
+static void free_task(tt_task *task)
+{
+    if (task)
+        tt_tiles_free(&task->tiles);
+    free(task);
+}
+
+static void close_backend(tt_backend *backend)
+{
+    tt_cpu *cpu = (tt_cpu *)backend;
+    free_task(cpu->spare);
+    tt_cpu_fft_forget_plans(cpu);
+    tt_arena_close(&cpu->arena);
+    free(cpu);
+}
+
+static tutti_status segment_alloc(tt_backend *backend, tt_segment *segment)
+{
+    return tt_arena_alloc(&((tt_cpu *)backend)->arena, segment);
+}
+
+static void segment_free(tt_backend *backend, tt_segment *segment)
+{
+    tt_arena_free(&((tt_cpu *)backend)->arena, segment);
+}
+
+static tt_location locate(tt_backend *backend, const void *address)
+{
+    const tt_cpu *cpu = (tt_cpu *)backend;
+    return (tt_location){.kind = cpu->on_device && cpu->on_device(address) ? TT_OTHER_DEVICE
+                                                                           : TT_REACHABLE};
+}
+
+static void release(tt_backend *backend, tt_task *task)
+{
+    tt_cpu *cpu = (tt_cpu *)backend;
+    tt_cpu_fft_free(task->fft);
+    task->fft = NULL;
+    free_task(cpu->spare);
+    cpu->spare = task;
+}
+
+static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_task **prepared)
+{
+    tt_cpu *cpu = (tt_cpu *)backend;
+    tt_task *task = cpu->spare ? cpu->spare : calloc(1, sizeof *task);
+    (void)kept;
+    if (!task)
+        return tt_out_of_memory("a task");
+    cpu->spare = NULL;
+    task->kind = op->kind;
+    const tutti_status status = op->kind == TT_OP_CHAIN
+                                    ? tt_tiles_prepare(&task->tiles, cpu, op->chain, op->site)
+                                    : tt_cpu_fft_prepare(cpu, &op->fft, &task->fft);
+    if (status == TUTTI_OK)
+        *prepared = task;
+    else
+        release(backend, task);
+    return status;
+}
+
+static tutti_status run(tt_backend *backend, tt_task *task)
+{
+    (void)backend;
+    if (task->kind == TT_OP_CHAIN)
+        tt_tiles_run(&task->tiles);
+    else
+        tt_cpu_fft_run(task->fft);
+    return TUTTI_OK;
+}
+
+static tutti_status move(tt_backend *backend, const tt_move *moves, int count, const tt_gate *gate)
+{
+    (void)backend, (void)gate;
+    for (const tt_move *one = moves; one < moves + count; one++)
+        for (int64_t row = 0; row < one->rows && one->bytes; row++)
+            memcpy((char *)one->to + row * one->to_pitch,
+                   (const char *)one->from + row * one->from_pitch, (size_t)one->bytes);
+    return TUTTI_OK;
+}
+
+static tutti_status combine(tt_backend *backend, const tt_combine *work)
+{
+    tt_cpu_combine((tt_cpu *)backend, work);
+    return TUTTI_OK;
+}
+
+static tutti_status copy_view(tt_backend *backend, const tt_view_copy *copy)
+{
+    (void)backend;
+    tt_cpu_copy_view(copy);
+    return TUTTI_OK;
+}
+
+static const tt_backend_ops ops = {
+    .close = close_backend,
+    .segment_alloc = segment_alloc,
+    .segment_free = segment_free,
+    .locate = locate,
+    .prepare = prepare,
+    .run = run,
+    .release = release,
+    .move = move,
+    .combine = combine,
+    .copy_view = copy_view,
+};
+
+tutti_status tt_cpu_open(tt_cpu **opened)
+{
+    tt_cpu *cpu = calloc(1, sizeof *cpu);
+    if (!cpu)
+        return tt_out_of_memory("the CPU backend");
+    cpu->loops = tt_loops_pick();
+    cpu->base = (tt_backend){.ops = &ops,
+                             .fault = &cpu->fault,
+                             .about = {.backend = TUTTI_BACKEND_CPU,
+                                       .backend_name = "cpu",
+                                       .processor = cpu->loops.name,
+                                       .device = -1,
+                                       .fftw_version = tt_cpu_fft_version(),
+                                       .cuda_version = "",
+                                       .nvrtc_version = "",
+                                       .nccl_version = "",
+                                       .cufft_version = ""}};
+    const tutti_status status = tt_arena_open(&cpu->arena);
+    if (status == TUTTI_OK)
+        *opened = cpu;
+    else
+        close_backend(&cpu->base);
+    return status;
+}

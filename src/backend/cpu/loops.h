@@ -1,0 +1,58 @@
+/* The CPU's vector loops. Their sources are compiled once for each instruction set, and the best
+ * set that the processor has is picked at run time. All sets give the same bits, except in the math
+ * library's functions. An output may be exactly one of the inputs. */
+#ifndef TT_BACKEND_CPU_LOOPS_H
+#define TT_BACKEND_CPU_LOOPS_H
+
+#include "core/chain.h"
+
+/* Elements in a tile: enough to hide a call, and few enough that a chain's values stay in L1. */
+enum { TT_TILE = 512, TT_VALUE_TYPES = TUTTI_F64 + 1 };
+
+typedef void tt_map_loop(void *out, const void *a, const void *b, const void *c, int64_t n);
+
+/* Between stored elements `stride` bytes apart and dense values. `mask` may be NULL. */
+typedef void tt_load_loop(void *values, const void *elements, int64_t stride, int64_t n);
+typedef void tt_store_loop(void *elements, int64_t stride, const void *values, const int32_t *mask,
+                           int64_t n);
+
+typedef tt_partial tt_fold_loop(tt_partial partial, const void *a, const void *b, int64_t n);
+
+/* The loops that chains are made of, by the tutti_type of their values or elements. */
+typedef struct tt_chain_loops {
+    tt_map_loop *call[TT_FUNCTION_COUNT][TT_VALUE_TYPES];
+    tt_map_loop *cast[TT_VALUE_TYPES][TT_VALUE_TYPES]; /* [to][from] */
+    tt_map_loop *round[TT_VALUE_TYPES];
+    tt_map_loop *select[TT_VALUE_TYPES];
+    tt_map_loop *interleave[TT_VALUE_TYPES];
+    tt_load_loop *load[TUTTI_TYPE_COUNT];
+    tt_store_loop *store[TT_VALUE_TYPES];
+    tt_fold_loop *fold[TT_FOLD_KINDS][TT_VALUE_TYPES];
+    void (*exact_sum[TT_VALUE_TYPES])(tt_accumulator *sum, const void *values, int64_t n);
+    void (*count_up)(int64_t *out, int64_t first, int64_t step, int64_t n);
+    /* All the values of `n` blocks in a row. */
+    void (*blocks[TT_VARIATE_COUNT])(void *out, uint64_t seed, uint64_t draw, uint64_t first,
+                                     int64_t n);
+    /* Value positions[i] * parts + part, for each i. */
+    void (*picks[TT_VARIATE_COUNT])(void *out, uint64_t seed, uint64_t draw,
+                                    const uint64_t *positions, int part, int parts, int64_t n);
+} tt_chain_loops;
+
+/* The loops that collectives reduce with, by the type that they accumulate in. */
+typedef struct tt_reduce_loops {
+    tt_map_loop *pair[TT_REDUCE_MERGE + 1][TUTTI_TYPE_COUNT];
+    tt_map_loop *scale[TUTTI_TYPE_COUNT];  /* `b` is one number */
+    tt_map_loop *divide[TUTTI_TYPE_COUNT]; /* `b` is one i64 */
+} tt_reduce_loops;
+
+typedef struct tt_loops {
+    const char *name;
+    const tt_chain_loops *chain;
+    const tt_reduce_loops *reduce;
+} tt_loops;
+
+tt_loops tt_loops_pick(void);
+
+#define TT_SIMD _Pragma("omp simd")
+
+#endif

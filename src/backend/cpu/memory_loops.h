@@ -1,0 +1,85 @@
+/* The loops that load and store elements. Part of chain_loops.c. */
+#ifndef TT_BACKEND_CPU_MEMORY_LOOPS_H
+#define TT_BACKEND_CPU_MEMORY_LOOPS_H
+
+#include "backend/cpu/map_loops.h"
+
+/* X(id, name, value type): every type that is stored as one real number. */
+#define FOR_STORED(X)                                                                              \
+    X(I8, i8, i32)                                                                                 \
+    X(U8, u8, i32) X(I16, i16, i32) X(U16, u16, i32) X(I32, i32, i32) X(U32, u32, u32)             \
+        X(I64, i64, i64) X(U64, u64, u64) X(F8E4M3, f8e4m3, f32) X(F8E5M2, f8e5m2, f32)            \
+            X(F16, f16, f32) X(BF16, bf16, f32) X(F32, f32, f32) X(F64, f64, f64)
+
+#define ELEMENT(name, base, stride) (*(tt_##name *)tt_advance(base, i * (stride)))
+#define SIZE(name) ((int64_t)sizeof(tt_##name))
+
+#define LOAD_BY(name, value, stride)                                                               \
+    TT_SIMD                                                                                        \
+    for (int64_t i = 0; i < n; i++)                                                                \
+    ((tt_##value *)values)[i] = (tt_##value)tt_widen_##name(ELEMENT(name, elements, stride))
+#define NARROW(name, x) tt_narrow_##name((__typeof__(tt_widen_##name(0)))(x))
+#define STORE_ONE(name, value, stride)                                                             \
+    ELEMENT(name, elements, stride) = NARROW(name, ((const tt_##value *)values)[i])
+
+/* Strides that the compiler knows give vector moves. */
+#define STORED(id, name, value)                                                                    \
+    static void load_##name(void *values, const void *elements, int64_t stride, int64_t n)         \
+    {                                                                                              \
+        if (stride == SIZE(name)) {                                                                \
+            LOAD_BY(name, value, SIZE(name));                                                      \
+        } else if (stride == 2 * SIZE(name)) {                                                     \
+            LOAD_BY(name, value, 2 * SIZE(name));                                                  \
+        } else if (stride == 0) {                                                                  \
+            LOAD_BY(name, value, 0);                                                               \
+        } else {                                                                                   \
+            LOAD_BY(name, value, stride);                                                          \
+        }                                                                                          \
+    }                                                                                              \
+    static void store_##name(void *elements, int64_t stride, const void *values,                   \
+                             const int32_t *mask, int64_t n)                                       \
+    {                                                                                              \
+        if (mask) {                                                                                \
+            for (int64_t i = 0; i < n; i++)                                                        \
+                if (mask[i])                                                                       \
+                    STORE_ONE(name, value, stride);                                                \
+        } else if (stride == SIZE(name)) {                                                         \
+            TT_SIMD                                                                                \
+            for (int64_t i = 0; i < n; i++)                                                        \
+                STORE_ONE(name, value, SIZE(name));                                                \
+        } else {                                                                                   \
+            TT_UNROLL                                                                              \
+            for (int64_t i = 0; i < n; i++)                                                        \
+                STORE_ONE(name, value, stride);                                                    \
+        }                                                                                          \
+    }                                                                                              \
+    MAP_LOOP(as_stored_##name, tt_##value, tt_##value, tt_##value,                                 \
+             (tt_##value)tt_widen_##name(NARROW(name, a[i])))
+FOR_STORED(STORED)
+
+static void load_accumulator(void *values, const void *elements, int64_t stride, int64_t n)
+{
+    for (int64_t i = 0; i < n; i++)
+        ((tt_f64 *)values)[i] = tt_exact_round_f64(&ELEMENT(accumulator, elements, stride));
+}
+
+#define INTERLEAVE(id, name, unused)                                                               \
+    static void interleave_##name(void *out, const void *a, const void *b, const void *c,          \
+                                  int64_t n)                                                       \
+    {                                                                                              \
+        (void)c;                                                                                   \
+        TT_SIMD                                                                                    \
+        for (int64_t i = 0; i < n; i++) {                                                          \
+            ((tt_##name *)out)[2 * i] = ((const tt_##name *)a)[i];                                 \
+            ((tt_##name *)out)[2 * i + 1] = ((const tt_##name *)b)[i];                             \
+        }                                                                                          \
+    }
+FOR_REALS(INTERLEAVE, 0)
+
+static void count_up(int64_t *out, int64_t first, int64_t step, int64_t n)
+{
+    for (int64_t i = 0; i < n; i++, first += step)
+        out[i] = first;
+}
+
+#endif

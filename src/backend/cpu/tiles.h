@@ -1,0 +1,46 @@
+/* Runs a chain on the CPU: each node is one vector loop over a tile that stays in L1. */
+#ifndef TT_BACKEND_CPU_TILES_H
+#define TT_BACKEND_CPU_TILES_H
+
+#include "backend/cpu/cpu.h"
+
+/* What a node needs at run time. */
+typedef struct tt_cell {
+    const void *values; /* of the present tile */
+    char *room;         /* where to put them, unless they are left where they lie */
+    tt_map_loop *loop;
+    int32_t last_use; /* the last node that reads it; past the end for an output; 0 for none */
+    int16_t target;   /* 1 + the operand that it is computed straight into, or 0 */
+    bool in_place;    /* a load that is read where it lies */
+    bool by_blocks;   /* random values at consecutive positions */
+} tt_cell;
+
+typedef struct tt_tiles {
+    const tt_chain_loops *loops;
+    const tt_chain *chain;
+    const char *site;
+    tt_fault *fault;
+    int64_t rows, width; /* of a tile: several rows only if they are short */
+    TT_VECTOR(tt_cell) cells;
+    TT_VECTOR(tt_ref) varying; /* the nodes to evaluate for each tile */
+    TT_VECTOR(char) memory;
+    TT_VECTOR(tt_accumulator) sums; /* one for each exact sum */
+} tt_tiles;
+
+/* `tiles` is zeroed or has been used before. */
+tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain,
+                              const char *site);
+
+void tt_tiles_run(tt_tiles *tiles);
+
+void tt_tiles_free(tt_tiles *tiles);
+
+/* Whether node n + 1 is the imaginary part of the random value n, and so is made along with it. */
+static inline bool tt_random_twins(const tt_chain *chain, size_t n)
+{
+    const tt_node *node = &chain->nodes.at[n];
+    return n + 1 < chain->nodes.count && node->code == TT_NODE_RANDOM && node->part == 0 &&
+           node[1].code == TT_NODE_RANDOM && node[1].part == 1 && node[1].scalar == node->scalar;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* Turns CUDA C into machine code with NVRTC, through a cache on disk. This needs no GPU. */
+#ifndef TT_BACKEND_CUDA_COMPILE_H
+#define TT_BACKEND_CUDA_COMPILE_H
+
+#include "core/text.h"
+
+/* Wide enough that equal digests can be taken for equal inputs. */
+typedef struct tt_digest {
+    uint64_t half[2];
+} tt_digest;
+
+static inline void tt_digest_add(tt_digest *digest, const void *bytes, size_t size)
+{
+    digest->half[0] = tt_hash_bytes(digest->half[0], bytes, size);
+    digest->half[1] = tt_hash_bytes(~digest->half[1] * 3, bytes, size);
+}
+
+static inline bool tt_digest_equal(tt_digest a, tt_digest b)
+{
+    return a.half[0] == b.half[0] && a.half[1] == b.half[1];
+}
+
+typedef struct tt_binary {
+    char *bytes; /* the caller frees it */
+    size_t size;
+} tt_binary;
+
+/* The source may include the files of kernels/. `architecture` is like 90. */
+tutti_status tt_compile(const char *source, int architecture, tt_binary *binary);
+
+void tt_nvrtc_version(char *text, size_t size);
+
+/* The cache never fails: a missing, damaged or unwritable entry is only compiled again. */
+bool tt_cache_read(tt_digest key, tt_binary *binary);
+void tt_cache_write(tt_digest key, const tt_binary *binary);
+
+/* The files of kernels/, which the build embeds. */
+extern const int tt_source_count;
+extern const char *const tt_source_names[], *const tt_source_texts[];
+
+#endif

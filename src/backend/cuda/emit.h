@@ -1,0 +1,57 @@
+/* Writes the CUDA C of generated kernels. This needs no GPU. */
+#ifndef TT_BACKEND_CUDA_EMIT_H
+#define TT_BACKEND_CUDA_EMIT_H
+
+#include "backend/backend.h"
+#include "backend/cuda/compile.h"
+
+/* How a kernel reaches one operand. */
+typedef struct tt_reach {
+    uint16_t word; /* its first argument: the address, then a step for each axis of the loop */
+    uint8_t dense; /* a group's elements lie side by side */
+    uint8_t unit;  /* the widest aligned access to a group, or if it is not dense, to an element */
+    uint8_t element_unit;
+    uint8_t in_blocks; /* of indices: a group's are consecutive, and start a Philox block */
+} tt_reach;
+
+/* All that a chain's source depends on, besides its nodes and its operands' types and roles. Sizes,
+ * addresses and scalars are arguments, so one kernel serves them all. */
+typedef struct tt_chain_form {
+    uint8_t lanes; /* the elements of a row in one thread's group */
+    uint8_t axes;
+    uint8_t wide;   /* 2^31 groups or more */
+    uint8_t phaser; /* 1 + the indices from which each row's phase is computed, or 0 */
+    uint16_t scalar_word, words;
+    tt_reach operand[TT_MAX_OPERANDS];
+} tt_chain_form;
+
+enum { TT_MAX_CHAIN_WORDS = TT_MAX_OPERANDS * (1 + TUTTI_MAX_AXES) + TT_MAX_SCALARS };
+
+typedef struct tt_chain_arguments {
+    tt_chain_head head;
+    uint64_t word[TT_MAX_CHAIN_WORDS];
+} tt_chain_arguments;
+
+/* Chooses the form of a chain whose loop has been planned, and fills in its geometry. */
+void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_arguments *arguments);
+
+tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form);
+
+/* Whether its last block has work to do: to finish reductions, advance draws or reset a fault. */
+bool tt_chain_has_epilogue(const tt_chain *chain);
+
+/* The kernel is called tutti_chain. */
+void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source);
+
+/* All that a reduction step's source depends on. */
+typedef struct tt_combine_form {
+    uint8_t type, reduction, scaled, divided;
+    uint16_t table_words;
+} tt_combine_form;
+
+/* The kernel is called tutti_combine. */
+void tt_emit_combine(tt_combine_form form, tt_text *source);
+
+void tt_emit_movers(tt_text *source);
+
+#endif

@@ -1,0 +1,277 @@
+#include "backend/cuda/emit_nodes.h"
+
+static const char *const variate_names[TT_VARIATE_COUNT] = {
+#define TT_VARIATE(id, type, name) #id,
+#include "kernels/variates.def"
+};
+
+static const char *name_of(int type)
+{
+    return tt_types[type].name;
+}
+
+static const char *member_of(tutti_type type, int part)
+{
+    if (tt_type_in(type, TT_COMPLEX_FAMILY))
+        return part ? ".im" : ".re";
+    return tt_type_in(type, TT_LOCATED_FAMILY) ? (part ? ".index" : ".value") : "";
+}
+
+static bool is_in_blocks(const tt_emitter *e, const tt_node *node, int lanes)
+{
+    const tt_node *position = &e->chain->nodes.at[node->arg[0]];
+    return lanes == e->form->lanes && position->code == TT_NODE_INDEX &&
+           e->form->operand[position->operand].in_blocks;
+}
+
+static int values_in_block(const tt_node *node)
+{
+    return 16 / (int)tt_size_of(node->type);
+}
+
+/* The parts of a complex value share their blocks. */
+static bool is_first_of_fill(const tt_node *node)
+{
+    return node->code == TT_NODE_RANDOM &&
+           !(node[-1].code == TT_NODE_RANDOM && node[-1].scalar == node->scalar);
+}
+
+static void emit_read(const tt_emitter *e, const tt_node *node)
+{
+    const tutti_type stored = e->chain->operands.at[node->operand].view.type;
+    const int word = e->form->operand[node->operand].word;
+    if (stored == TUTTI_ACCUMULATOR)
+        EMIT("tt_value_of(");
+    else
+        EMIT("tt_widen_%s(", name_of(tt_part_type(stored, node->part)));
+    if (node->code == TT_NODE_LOOKUP)
+        EMIT("tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d)", name_of(stored), word,
+             node->arg[0], node->arg[1]);
+    else if (node->uniform)
+        EMIT("(*(const tt_%s *)A.word[%d])", name_of(stored), word);
+    else
+        EMIT("in%d[lane]", node->operand);
+    EMIT("%s)", member_of(stored, node->part));
+}
+
+static void emit_node(const tt_emitter *e, size_t n, int lanes)
+{
+    const tt_node *node = &e->chain->nodes.at[n];
+    const char *type = name_of(node->type),
+               *argument = name_of(tt_chain_type(e->chain, node->arg[0]));
+    const bool picked = node->code == TT_NODE_RANDOM && !is_in_blocks(e, node, lanes);
+    if (picked && is_first_of_fill(node))
+        EMIT("tt_%s r%d[%d];\ntt_variate_%s(tt_philox(s%d.u64, s%d.u64, (tt_u64)v%d / %d), r%d);\n",
+             type, node->scalar, values_in_block(node), variate_names[node->detail], node->scalar,
+             node->scalar + 1, node->arg[0], values_in_block(node) / node->parts, node->scalar);
+    EMIT("const tt_%s v%zu = ", type, n);
+    switch (node->code) {
+    case TT_NODE_CONSTANT:
+        if (tt_type_in(node->type, TT_REAL_FAMILY))
+            EMIT("tt_%s_from_bits", type);
+        EMIT("(0x%llxULL)", (unsigned long long)node->constant.u64);
+        break;
+    case TT_NODE_SCALAR: EMIT("s%d.%s", node->scalar, type); break;
+    case TT_NODE_LOAD:
+    case TT_NODE_LOOKUP: emit_read(e, node); break;
+    case TT_NODE_INDEX:
+        EMIT("p%d + lane * (tt_i64)A.word[%d]", node->operand,
+             tt_inner_step_word(e, node->operand));
+        break;
+    case TT_NODE_RANDOM:
+        if (picked)
+            EMIT("tt_pick(r%d, (tt_u32)v%d * %d %% %d + %d)", node->scalar, node->arg[0],
+                 node->parts, values_in_block(node), node->part);
+        else
+            EMIT("r%d[lane * %d + %d]", node->scalar, node->parts, node->part);
+        break;
+    case TT_NODE_CAST: EMIT("tt_cast_%s_%s(v%d)", type, argument, node->arg[0]); break;
+    case TT_NODE_ROUND:
+        EMIT("tt_widen_%s(tt_narrow_%s(v%d))", name_of(node->detail), name_of(node->detail),
+             node->arg[0]);
+        break;
+    case TT_NODE_SELECT: EMIT("v%d ? v%d : v%d", node->arg[0], node->arg[1], node->arg[2]); break;
+    default:
+        EMIT("tt_%s_%s(v%d, v%d, v%d)", tt_functions[node->detail].name, argument, node->arg[0],
+             node->arg[1], node->arg[2]);
+    }
+    EMIT(";\n");
+}
+
+static void emit_identity(const tt_emitter *e, const tt_operand *result)
+{
+    EMIT("tt_partial{{0x%llxULL}, {0x%llxULL}}", (unsigned long long)result->identity.value.u64,
+         (unsigned long long)result->identity.second.u64);
+}
+
+void tt_emit_prologue(const tt_emitter *e)
+{
+    const tt_chain *chain = e->chain;
+    EMIT("const int v0 = 1;\n"); /* stands for an argument that is absent */
+    for (size_t s = 0; s < chain->scalars.count; s++)
+        EMIT("const tt_word s%zu = {A.head.frame ? A.head.frame[%zu].value : A.word[%zu]};\n", s, s,
+             e->form->scalar_word + s);
+    for (size_t n = 1; n < chain->nodes.count; n++)
+        if (chain->nodes.at[n].uniform)
+            emit_node(e, n, 1);
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        const tt_operand *result = &chain->operands.at[o];
+        if (result->role != TT_RESULT)
+            continue;
+        EMIT("tt_partial f%zu = ", o);
+        emit_identity(e, result);
+        EMIT(";\n");
+        if (result->fold == TT_FOLD_EXACT_SUM)
+            EMIT("__shared__ tt_accumulator sum%zu;\ntt_exact_start(&sum%zu);\n", o, o);
+    }
+}
+
+/* A group's f32 values are added up as f32, since converting each to f64 is slow. */
+static bool is_summed_by_group(const tt_emitter *e, const tt_operand *result)
+{
+    return result->role == TT_RESULT &&
+           (result->fold == TT_FOLD_SUM || result->fold == TT_FOLD_COMPLEX_SUM) &&
+           tt_chain_type(e->chain, result->value[0]) == TUTTI_F32;
+}
+
+static void emit_loads(const tt_emitter *e, int lanes)
+{
+    const tt_chain *chain = e->chain;
+    bool loaded[TT_MAX_OPERANDS] = {false};
+    TT_EACH (node, &chain->nodes) {
+        const int o = node->operand;
+        if (node->code != TT_NODE_LOAD || node->uniform || loaded[o])
+            continue;
+        const tt_reach *reach = &e->form->operand[o];
+        loaded[o] = true;
+        EMIT("tt_%s in%d[%d];\n", name_of(chain->operands.at[o].view.type), o, lanes);
+        if (reach->dense && lanes == e->form->lanes)
+            EMIT("tt_read<%d>(in%d, (const char *)p%d);\n", reach->unit, o, o);
+        else
+            EMIT("tt_gather<%d>(in%d, (const char *)p%d, A.word[%d]);\n", reach->element_unit, o, o,
+                 tt_inner_step_word(e, (size_t)o));
+    }
+}
+
+static void emit_blocks(const tt_emitter *e, int lanes)
+{
+    TT_EACH (node, &e->chain->nodes) {
+        if (!is_first_of_fill(node) || !is_in_blocks(e, node, lanes))
+            continue;
+        const int each = values_in_block(node), blocks = lanes * node->parts / each;
+        EMIT("tt_%s r%d[%d];\n", name_of(node->type), node->scalar, lanes * node->parts);
+        for (int block = 0; block < blocks; block++)
+            EMIT("tt_variate_%s(tt_philox(s%d.u64, s%d.u64, (tt_u64)(row%d - phase) / %d + "
+                 "(tt_u64)c0 * %d + %d), r%d + %d);\n",
+                 variate_names[node->detail], node->scalar, node->scalar + 1,
+                 e->chain->nodes.at[node->arg[0]].operand, each / node->parts, blocks, block,
+                 node->scalar, block * each);
+    }
+}
+
+static bool is_stored_by_group(const tt_emitter *e, size_t o, int lanes)
+{
+    const tt_operand *target = &e->chain->operands.at[o];
+    return target->role == TT_ELEMENTS && tt_operand_written(target) && !target->condition &&
+           e->form->operand[o].dense && lanes == e->form->lanes;
+}
+
+static void emit_store(const tt_emitter *e, size_t o, int lanes)
+{
+    const tt_operand *target = &e->chain->operands.at[o];
+    const tutti_type type = target->view.type;
+    for (int part = 0; part < tt_parts_of(type); part++)
+        EMIT("out%zu[lane]%s = tt_narrow_%s(v%d);\n", o, member_of(type, part),
+             name_of(tt_part_type(type, part)), target->value[part]);
+    if (!is_stored_by_group(e, o, lanes))
+        EMIT("if (v%d) tt_write_one<%d>((char *)p%zu + lane * (tt_i64)A.word[%d], out%zu[lane]);\n",
+             target->condition, e->form->operand[o].element_unit, o, tt_inner_step_word(e, o), o);
+}
+
+static void emit_fold(const tt_emitter *e, size_t o)
+{
+    const tt_operand *result = &e->chain->operands.at[o];
+    const char *domain = name_of(result->domain);
+    if (result->fold == TT_FOLD_EXACT_SUM) {
+        EMIT("tt_exact_take(f%zu, &sum%zu, v%d);\n", o, o, result->value[0]);
+    } else if (is_summed_by_group(e, result)) {
+        for (int part = 0; part < 2 && result->value[part]; part++)
+            EMIT("g%zu[%d] = lane ? g%zu[%d] + v%d : v%d;\n", o, part, o, part, result->value[part],
+                 result->value[part]);
+    } else {
+        EMIT("{ tt_partial next; next.value.%s = v%d; next.second.%s = v%d;\n", domain,
+             result->value[0], result->fold >= TT_FOLD_COMPLEX_SUM ? "f64" : "i64",
+             result->value[1]);
+        EMIT("f%zu = tt_fold_merge(%d, %d, f%zu, next); }\n", o, result->fold, result->domain, o);
+    }
+}
+
+void tt_emit_group(const tt_emitter *e, int lanes)
+{
+    const tt_chain *chain = e->chain;
+    emit_loads(e, lanes);
+    emit_blocks(e, lanes);
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        const tt_operand *operand = &chain->operands.at[o];
+        if (is_summed_by_group(e, operand))
+            EMIT("tt_f32 g%zu[2];\n", o);
+        else if (operand->role == TT_ELEMENTS && tt_operand_written(operand))
+            EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
+    }
+    EMIT("TT_UNROLL for (int lane = 0; lane < %d; lane++) {\n", lanes);
+    for (size_t n = 1; n < chain->nodes.count; n++)
+        if (!chain->nodes.at[n].uniform)
+            emit_node(e, n, lanes);
+    for (size_t o = 0; o < chain->operands.count; o++)
+        if (chain->operands.at[o].role == TT_RESULT)
+            emit_fold(e, o);
+        else if (tt_operand_written(&chain->operands.at[o]))
+            emit_store(e, o, lanes);
+    EMIT("}\n");
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        const tt_operand *operand = &chain->operands.at[o];
+        for (int part = 0; is_summed_by_group(e, operand) && part < 2 && operand->value[part];
+             part++)
+            EMIT("f%zu.%s.f64 += g%zu[%d];\n", o, part ? "second" : "value", o, part);
+        if (is_stored_by_group(e, o, lanes))
+            EMIT("tt_write<%d>((char *)p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
+    }
+}
+
+/* Each kind of result has its own numbers, which are their places in the scratch memory. */
+static void emit_results(const tt_emitter *e, bool finishing)
+{
+    int folds = 0, sums = 0;
+    for (size_t o = 0; o < e->chain->operands.count; o++) {
+        const tt_operand *result = &e->chain->operands.at[o];
+        const bool exact = result->fold == TT_FOLD_EXACT_SUM;
+        if (result->role != TT_RESULT)
+            continue;
+        if (exact && !finishing)
+            EMIT("tt_exact_post(A.head, %d, f%zu, &sum%zu", sums++, o, o);
+        else if (exact)
+            EMIT("tt_exact_finish(A.head, %d, &sum%zu", sums++, o);
+        else
+            EMIT("tt_fold_%s<%d, %d>(A.head, %d, f%zu%s", finishing ? "finish" : "post",
+                 result->fold, result->domain, folds++, o, finishing ? ", " : "");
+        if (finishing && !exact)
+            emit_identity(e, result);
+        if (finishing)
+            EMIT(", %d, A.word[%d]", result->view.type, e->form->operand[o].word);
+        EMIT(");\n");
+    }
+}
+
+void tt_emit_epilogue(const tt_emitter *e)
+{
+    if (!tt_chain_has_epilogue(e->chain))
+        return;
+    emit_results(e, false);
+    EMIT("if (!tt_is_last_block(&A.head.scratch->arrivals)) return;\n");
+    emit_results(e, true);
+    EMIT("if (threadIdx.x > 0) return;\nA.head.scratch->faulted = 0;\n");
+    TT_EACH (node, &e->chain->nodes)
+        if (is_first_of_fill(node))
+            EMIT("if (A.head.frame) A.head.frame[%d].value += A.head.frame[%d].step;\n",
+                 node->scalar + 1, node->scalar + 1);
+}

@@ -1,0 +1,98 @@
+/* The CUDA backend: a module that the library loads where there is a GPU. It uses the driver API on
+ * the device's primary context, so it shares memory and streams with the CUDA runtime. */
+#ifndef TT_BACKEND_CUDA_GPU_H
+#define TT_BACKEND_CUDA_GPU_H
+
+#include "backend/cuda/compile.h"
+#include "backend/device.h"
+
+#include <cuda.h>
+
+enum { TT_MARKS = 64 };
+
+typedef struct tt_kernel {
+    tt_digest key;
+    CUmodule module;
+    CUfunction function[4];
+    int blocks_per_multiprocessor;
+} tt_kernel;
+
+/* Device memory with several holders. */
+typedef struct tt_workspace {
+    CUdeviceptr address;
+    size_t bytes;
+    int holders;
+} tt_workspace;
+
+typedef struct tt_cufft_plan tt_cufft_plan;
+
+typedef struct tt_gpu {
+    tt_backend base;
+    CUdevice device;
+    CUcontext context;
+    CUstream stream, capture_stream;
+    CUstream queue; /* the one of those two that takes work now */
+    bool owns_stream;
+    int architecture, multiprocessors;
+    CUevent mark[TT_MARKS];
+    uint64_t last_mark;
+    CUevent fork;
+    CUdeviceptr arrivals, fault_alias;
+    tt_workspace *scratch, *fft_work; /* for lone ops, and the next task to share */
+    TT_VECTOR(tt_kernel *) kernels;
+    tt_kernel *movers;
+    TT_VECTOR(tt_cufft_plan *) plans;
+    tt_task *spare;
+    char text[5][96]; /* of the capabilities */
+} tt_gpu;
+
+tutti_status tt_cuda_status(CUresult result, const char *function);
+
+#define TT_CU(function, ...) tt_cuda_status(function(__VA_ARGS__), #function)
+
+tt_gpu *tt_gpu_enter(tt_backend *backend, bool *pushed);
+void tt_gpu_leave(const bool *pushed);
+
+/* Declares `gpu`, and makes its context current until the scope ends. */
+#define TT_ENTER(gpu, backend)                                                                     \
+    bool pushed __attribute__((cleanup(tt_gpu_leave))) = false;                                    \
+    tt_gpu *(gpu) __attribute__((unused)) = tt_gpu_enter(backend, &pushed)
+
+static inline void *tt_pointer(CUdeviceptr address)
+{
+    return tt_advance(NULL, (int64_t)address);
+}
+
+typedef struct tt_grid {
+    int64_t blocks;
+    int threads;
+    bool early; /* it may start before the kernel ahead has ended, since it begins with tt_take_turn
+                 */
+} tt_grid;
+
+/* kernels.c: the loaded kernels. */
+tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key);
+
+/* Compiles and loads `source`, which it frees. `names` ends with NULL. */
+tutti_status tt_kernel_load(tt_gpu *gpu, tt_digest key, tt_text *source, const char *const *names,
+                            tt_kernel **kernel);
+tutti_status tt_kernel_launch(const tt_gpu *gpu, CUfunction function, tt_grid grid,
+                              void *arguments);
+void tt_kernels_unload(tt_gpu *gpu);
+
+/* memory.c. Takes a hold on `*shared`, which it first replaces if that is too small. New memory is
+ * zeroed. */
+tutti_status tt_workspace_hold(tt_gpu *gpu, tt_workspace **shared, size_t bytes,
+                               tt_workspace **held);
+void tt_workspace_release(tt_workspace *workspace);
+
+/* Each file fills in its own entries. */
+void tt_gpu_add_memory(tt_backend_ops *ops, tt_device_ops *device);
+void tt_gpu_add_queue(tt_device_ops *device);
+void tt_gpu_add_tasks(tt_backend_ops *ops, tt_device_ops *device);
+void tt_gpu_add_movers(tt_backend_ops *ops, tt_device_ops *device);
+void tt_gpu_add_wires(tt_device_ops *device);
+
+void tt_nccl_version(char *text, size_t size);
+
+#endif

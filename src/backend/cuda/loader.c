@@ -1,0 +1,108 @@
+#include "backend/cuda/loader.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The little of the driver's ABI that is needed before the module is loaded. */
+static const char driver_name[] = "libcuda.so.1";
+enum { STUB_LIBRARY = 34, NO_DEVICE = 100, MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_MEMORY = 2 };
+typedef int init_function(unsigned flags);
+typedef int attributes_function(unsigned count, int *attributes, void **values, uintptr_t address);
+
+static attributes_function *get_attributes;
+
+/* ISO C has no cast from dlsym's pointer to a function's. */
+static bool find_function(void *library, const char *name, void *function)
+{
+    void *symbol = library ? dlsym(library, name) : NULL;
+    memcpy(function, &symbol, sizeof symbol);
+    return symbol != NULL;
+}
+
+static bool is_on_device(const void *address)
+{
+    unsigned type = 0, managed = 0;
+    return get_attributes(2, (int[]){MEMORY_TYPE, IS_MANAGED}, (void *[]){&type, &managed},
+                          (uintptr_t)address) == 0 &&
+           type == DEVICE_MEMORY && !managed;
+}
+
+tt_pointer_test *tt_cuda_pointer_test(void)
+{
+    void *driver = dlopen(driver_name, RTLD_LAZY | RTLD_NOLOAD);
+    return find_function(driver, "cuPointerGetAttributes", &get_attributes) ? is_on_device : NULL;
+}
+
+#ifdef TT_CUDA_MODULE
+
+static void set_message(const char *text)
+{
+    tt_set_message("%s", text);
+}
+
+/* A driver that is installed but has no GPU to drive, as on a login node, fails in many ways. */
+static tutti_status find_gpu(bool *found)
+{
+    init_function *init = NULL;
+    const int code =
+        find_function(dlopen(driver_name, RTLD_LAZY), "cuInit", &init) ? init(0) : NO_DEVICE;
+    *found = code == 0;
+    if (code == 0 || code == NO_DEVICE || code == STUB_LIBRARY ||
+        access("/dev/nvidiactl", F_OK) != 0)
+        return TUTTI_OK;
+    return tt_fail(TUTTI_ERR_SYSTEM,
+                   "this node has a GPU, but CUDA does not start (error %d); mend "
+                   "that, or set TUTTI_BACKEND=cpu",
+                   code);
+}
+
+/* The module lies beside the library, wherever that has been moved to. */
+static tutti_status load_module(tt_module_open **open)
+{
+    Dl_info library;
+    char path[4096];
+    const char *self = dladdr(driver_name, &library) ? library.dli_fname : "",
+               *slash = strrchr(self, '/');
+    (void)snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self + 1) : 0, self,
+                   TT_CUDA_MODULE);
+    if (find_function(dlopen(path, RTLD_NOW | RTLD_LOCAL), "tutti_module_open", open))
+        return TUTTI_OK;
+    return tt_fail(TUTTI_ERR_SYSTEM,
+                   "this node has a GPU, but the CUDA backend does not load: %s; mend "
+                   "that, or set TUTTI_BACKEND=cpu",
+                   dlerror());
+}
+
+tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
+{
+    bool found = false;
+    tt_module_open *open = NULL;
+    if (request->settings->backend == TUTTI_BACKEND_CPU)
+        return TUTTI_OK;
+    TT_TRY(find_gpu(&found));
+    if (!found)
+        return request->settings->backend == TUTTI_BACKEND_AUTO
+                   ? TUTTI_OK
+                   : tt_fail(TUTTI_ERR_UNSUPPORTED,
+                             "the CUDA backend was asked for, but no GPU is visible");
+    TT_TRY(load_module(&open));
+    request->version = TT_MODULE_VERSION;
+    request->set_message = set_message;
+    return open(request, backend);
+}
+
+#else
+
+tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
+{
+    (void)backend;
+    return request->settings->backend == TUTTI_BACKEND_CUDA
+               ? tt_fail(TUTTI_ERR_UNSUPPORTED,
+                         "the CUDA backend was asked for, but this build has none: "
+                         "it needs the CUDA toolkit and NCCL")
+               : TUTTI_OK;
+}
+
+#endif

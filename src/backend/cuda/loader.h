@@ -1,0 +1,17 @@
+/* Finds the GPU driver and the CUDA backend at run time. This alone of the folder is part of the
+ * library itself, and it needs no CUDA header. */
+#ifndef TT_BACKEND_CUDA_LOADER_H
+#define TT_BACKEND_CUDA_LOADER_H
+
+#include "backend/device.h"
+
+/* Opens the CUDA backend, or leaves `*backend` NULL if the settings and the machine mean the CPU.
+ */
+tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend);
+
+typedef bool tt_pointer_test(const void *address);
+
+/* Tells GPU memory from host memory, or is NULL if this process has not loaded the driver. */
+tt_pointer_test *tt_cuda_pointer_test(void);
+
+#endif

@@ -1,0 +1,209 @@
+/* Opens and closes the CUDA backend. */
+#include "backend/cuda/gpu.h"
+
+#include "backend/cuda/fft.h"
+#include "topology/host.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void (*set_library_message)(const char *text);
+
+void tt_set_message(const char *format, ...)
+{
+    char text[TT_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    set_library_message(text);
+}
+
+tutti_status tt_cuda_status(CUresult result, const char *function)
+{
+    if (result == CUDA_SUCCESS)
+        return TUTTI_OK;
+    const char *text = "an unknown error";
+    (void)cuGetErrorString(result, &text);
+    return tt_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? TUTTI_ERR_MEMORY : TUTTI_ERR_SYSTEM,
+                   "%s failed: %s (CUDA error %d)", function, text, (int)result);
+}
+
+tt_gpu *tt_gpu_enter(tt_backend *backend, bool *pushed)
+{
+    tt_gpu *gpu = (tt_gpu *)backend;
+    CUcontext current = NULL;
+    (void)cuCtxGetCurrent(&current);
+    *pushed = current != gpu->context && cuCtxPushCurrent(gpu->context) == CUDA_SUCCESS;
+    return gpu;
+}
+
+void tt_gpu_leave(const bool *pushed)
+{
+    CUcontext popped = NULL;
+    if (*pushed)
+        (void)cuCtxPopCurrent(&popped);
+}
+
+/* The context is kept for the life of the process, as the CUDA runtime keeps it. */
+static void close_backend(tt_backend *backend)
+{
+    TT_ENTER(gpu, backend);
+    free(gpu->spare);
+    tt_cufft_forget_plans(gpu);
+    tt_kernels_unload(gpu);
+    tt_workspace_release(gpu->scratch);
+    tt_workspace_release(gpu->fft_work);
+    for (int m = 0; m < TT_MARKS; m++)
+        if (gpu->mark[m])
+            (void)cuEventDestroy(gpu->mark[m]);
+    if (gpu->fork)
+        (void)cuEventDestroy(gpu->fork);
+    if (gpu->owns_stream)
+        (void)cuStreamDestroy(gpu->stream);
+    if (gpu->capture_stream)
+        (void)cuStreamDestroy(gpu->capture_stream);
+    (void)cuMemFree(gpu->arrivals);
+    (void)cuMemFreeHost(gpu->base.fault);
+    free(gpu);
+}
+
+static tt_device_identity identity(tt_backend *backend)
+{
+    CUuuid uuid = {0};
+    tt_device_identity result;
+    (void)cuDeviceGetUuid_v2(&uuid, ((tt_gpu *)backend)->device);
+    memcpy(result.uuid, uuid.bytes, sizeof result.uuid);
+    return result;
+}
+
+static int attribute(const tt_gpu *gpu, CUdevice_attribute which)
+{
+    int value = 0;
+    (void)cuDeviceGetAttribute(&value, which, gpu->device);
+    return value;
+}
+
+static bool concurrent(tt_backend *backend)
+{
+    return attribute((tt_gpu *)backend, CU_DEVICE_ATTRIBUTE_MPS_ENABLED);
+}
+
+static tt_backend_ops ops = {.close = close_backend};
+static tt_device_ops device_ops = {.identity = identity, .concurrent = concurrent};
+
+static void fill_tables(void)
+{
+    tt_gpu_add_memory(&ops, &device_ops);
+    tt_gpu_add_queue(&device_ops);
+    tt_gpu_add_tasks(&ops, &device_ops);
+    tt_gpu_add_movers(&ops, &device_ops);
+    tt_gpu_add_wires(&device_ops);
+}
+
+/* A device that the application has chosen comes before Tutti's own choice. */
+static tutti_status choose_device(const tt_module_request *request, CUdevice *device)
+{
+    int count = 0, ordinal = request->settings->device;
+    CUcontext current = NULL;
+    TT_TRY(TT_CU(cuDeviceGetCount, &count));
+    TT_TRY(TT_CU(cuCtxGetCurrent, &current));
+    if (ordinal < 0 && current)
+        return TT_CU(cuCtxGetDevice, device);
+    if (ordinal >= count)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "config.device is %d, and %d GPUs are visible", ordinal,
+                       count);
+    return TT_CU(cuDeviceGet, device,
+                 ordinal < 0 ? tt_pick_device(request->local_rank, request->local_size, count)
+                             : ordinal);
+}
+
+static tutti_status make_streams(tt_gpu *gpu, CUstream callers)
+{
+    CUcontext owner = gpu->context;
+    if (callers)
+        TT_TRY(TT_CU(cuStreamGetCtx, callers, &owner));
+    if (owner != gpu->context)
+        return tt_fail(TUTTI_ERR_ARGUMENT,
+                       "config.stream belongs to another GPU than this rank's, which is %d",
+                       gpu->device);
+    gpu->stream = callers;
+    /* A blocking stream, so that work on the default stream, such as cudaMemcpy, keeps its order.
+     */
+    if (!callers)
+        TT_TRY(TT_CU(cuStreamCreate, &gpu->stream, CU_STREAM_DEFAULT));
+    gpu->owns_stream = !callers;
+    gpu->queue = gpu->stream;
+    TT_TRY(TT_CU(cuEventCreate, &gpu->fork, CU_EVENT_DISABLE_TIMING));
+    return TT_CU(cuStreamCreate, &gpu->capture_stream, CU_STREAM_NON_BLOCKING);
+}
+
+static void describe(tt_gpu *gpu)
+{
+    const size_t size = sizeof *gpu->text;
+    int driver = 0;
+    (void)cuDeviceGetName(gpu->text[0], (int)size, gpu->device);
+    (void)cuDriverGetVersion(&driver);
+    (void)snprintf(gpu->text[1], size, "%d.%d", driver / 1000, driver % 1000 / 10);
+    tt_nvrtc_version(gpu->text[2], size);
+    tt_nccl_version(gpu->text[3], size);
+    tt_cufft_version(gpu->text[4], size);
+    gpu->base.about = (tutti_capabilities){.backend = TUTTI_BACKEND_CUDA,
+                                           .backend_name = "cuda",
+                                           .device = gpu->device,
+                                           .processor = gpu->text[0],
+                                           .fftw_version = "",
+                                           .cuda_version = gpu->text[1],
+                                           .nvrtc_version = gpu->text[2],
+                                           .nccl_version = gpu->text[3],
+                                           .cufft_version = gpu->text[4]};
+}
+
+static tutti_status start(tt_gpu *gpu, const tt_module_request *request)
+{
+    TT_TRY(choose_device(request, &gpu->device));
+    TT_TRY(TT_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->device));
+    TT_TRY(TT_CU(cuCtxSetCurrent, gpu->context));
+    gpu->architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    gpu->multiprocessors = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    TT_TRY(make_streams(gpu, request->settings->stream));
+    TT_TRY(TT_CU(cuMemAlloc, &gpu->arrivals, sizeof(uint32_t)));
+    TT_TRY(TT_CU(cuMemsetD32Async, gpu->arrivals, 0, 1, gpu->stream));
+    TT_TRY(TT_CU(cuMemHostAlloc, (void **)&gpu->base.fault, sizeof(tt_fault),
+                 CU_MEMHOSTALLOC_DEVICEMAP));
+    *gpu->base.fault = (tt_fault){0};
+    TT_TRY(TT_CU(cuMemHostGetDevicePointer, &gpu->fault_alias, gpu->base.fault, 0));
+    describe(gpu);
+
+    /* NCCL takes these only from the environment. Registration would map the user's memory into
+     * peers. */
+    if (setenv("NCCL_GRAPH_REGISTER", "0", 0) != 0 ||
+        (request->pretend_host && setenv("NCCL_HOSTID", request->pretend_host, 1) != 0))
+        return tt_out_of_memory("NCCL's settings");
+    return TUTTI_OK;
+}
+
+__attribute__((visibility("default"))) tt_module_open tutti_module_open;
+
+tutti_status tutti_module_open(const tt_module_request *request, tt_backend **backend)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    set_library_message = request->set_message;
+    if (request->version != TT_MODULE_VERSION)
+        return tt_fail(TUTTI_ERR_SYSTEM, "the CUDA backend is from another version of Tutti");
+    pthread_once(&once, fill_tables);
+    tt_gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return tt_out_of_memory("the CUDA backend");
+    gpu->base.ops = &ops;
+    gpu->base.device = &device_ops;
+    const tutti_status status = start(gpu, request);
+    if (status == TUTTI_OK)
+        *backend = &gpu->base;
+    else
+        close_backend(&gpu->base);
+    return status;
+}

@@ -1,0 +1,81 @@
+/* The stream, its marks, and graphs. */
+#include "backend/cuda/gpu.h"
+
+static void *stream(tt_backend *backend)
+{
+    return ((tt_gpu *)backend)->stream;
+}
+
+static tutti_status copy_host(tt_backend *backend, void *to, const void *from, int64_t bytes)
+{
+    TT_ENTER(gpu, backend);
+    return TT_CU(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes, gpu->queue);
+}
+
+/* Relaxed, because a collective's first run may load a kernel or map a peer's memory. */
+static tutti_status capture_begin(tt_backend *backend)
+{
+    TT_ENTER(gpu, backend);
+    TT_TRY(TT_CU(cuStreamBeginCapture, gpu->capture_stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    gpu->queue = gpu->capture_stream;
+    return TUTTI_OK;
+}
+
+static tutti_status capture_end(tt_backend *backend, tt_graph **graph)
+{
+    TT_ENTER(gpu, backend);
+    CUgraph captured = NULL;
+    gpu->queue = gpu->stream;
+    TT_TRY(TT_CU(cuStreamEndCapture, gpu->capture_stream, &captured));
+    const tutti_status status = graph ? TT_CU(cuGraphInstantiate, (CUgraphExec *)graph, captured,
+                                              CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+                                      : TUTTI_OK;
+    (void)cuGraphDestroy(captured);
+    return status;
+}
+
+static tutti_status graph_launch(tt_backend *backend, tt_graph *graph)
+{
+    TT_ENTER(gpu, backend);
+    return TT_CU(cuGraphLaunch, (CUgraphExec)graph, gpu->stream);
+}
+
+static void graph_destroy(tt_backend *backend, tt_graph *graph)
+{
+    TT_ENTER(gpu, backend);
+    (void)cuGraphExecDestroy((CUgraphExec)graph);
+}
+
+static tutti_status mark(tt_backend *backend, uint64_t number)
+{
+    TT_ENTER(gpu, backend);
+    CUevent *event = &gpu->mark[number % TT_MARKS];
+    if (!*event)
+        TT_TRY(TT_CU(cuEventCreate, event, CU_EVENT_DISABLE_TIMING));
+    TT_TRY(TT_CU(cuEventRecord, *event, gpu->stream));
+    gpu->last_mark = number;
+    return TUTTI_OK;
+}
+
+static tutti_status reached(tt_backend *backend, uint64_t number, bool *done)
+{
+    TT_ENTER(gpu, backend);
+    /* A mark whose event has been used again is answered for by the oldest one that has not. */
+    const uint64_t kept = gpu->last_mark - number < TT_MARKS ? number : gpu->last_mark + 1;
+    const CUresult result =
+        number ? cuEventQuery(gpu->mark[kept % TT_MARKS]) : cuStreamQuery(gpu->stream);
+    *done = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY ? TUTTI_OK : tt_cuda_status(result, "work on the GPU");
+}
+
+void tt_gpu_add_queue(tt_device_ops *device)
+{
+    device->stream = stream;
+    device->copy_host = copy_host;
+    device->capture_begin = capture_begin;
+    device->capture_end = capture_end;
+    device->graph_launch = graph_launch;
+    device->graph_destroy = graph_destroy;
+    device->mark = mark;
+    device->reached = reached;
+}

@@ -1,0 +1,226 @@
+/* NCCL. */
+#include "backend/cuda/gpu.h"
+
+#include <nccl.h>
+#include <stdio.h>
+#include <string.h>
+
+struct tt_wire {
+    ncclComm_t comm;
+    CUstream side; /* for transfers that run beside the queue */
+    CUevent done;
+    bool forked;
+};
+
+static tutti_status nccl_status(ncclResult_t result, const char *function)
+{
+    if (result == ncclSuccess)
+        return TUTTI_OK;
+    return tt_fail(TUTTI_ERR_SYSTEM, "%s failed: %s; %s", function, ncclGetErrorString(result),
+                   ncclGetLastError(NULL));
+}
+
+#define NCCL(function, ...) nccl_status(function(__VA_ARGS__), #function)
+
+void tt_nccl_version(char *text, size_t size)
+{
+    int version = 0;
+    (void)ncclGetVersion(&version);
+    (void)snprintf(text, size, "%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
+}
+
+static tutti_status wire_make_id(tt_backend *backend, tt_wire_id *id)
+{
+    TT_ENTER(gpu, backend);
+    ncclUniqueId own;
+    _Static_assert(sizeof own == sizeof *id, "an id must fit");
+    TT_TRY(NCCL(ncclGetUniqueId, &own));
+    memcpy(id, &own, sizeof own);
+    return TUTTI_OK;
+}
+
+/* NCCL asks the CUDA runtime for the device, which goes by the thread's context. */
+static void wire_close(tt_backend *backend, tt_wire *wire, bool abort)
+{
+    TT_ENTER(gpu, backend);
+    if (wire->comm)
+        (void)(abort ? ncclCommAbort : ncclCommDestroy)(wire->comm);
+    if (wire->side)
+        (void)cuStreamDestroy(wire->side);
+    if (wire->done)
+        (void)cuEventDestroy(wire->done);
+    free(wire);
+}
+
+static tutti_status connect_wire(tt_wire *wire, const tt_wire_id *id, int ranks, int rank)
+{
+    int lowest = 0, highest = 0;
+    ncclUniqueId own;
+    memcpy(&own, id, sizeof own);
+    TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
+    TT_TRY(TT_CU(cuStreamCreateWithPriority, &wire->side, CU_STREAM_NON_BLOCKING, highest));
+    TT_TRY(TT_CU(cuEventCreate, &wire->done, CU_EVENT_DISABLE_TIMING));
+    return NCCL(ncclCommInitRank, &wire->comm, ranks, own, rank);
+}
+
+static tutti_status wire_open(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
+                              tt_wire **opened)
+{
+    TT_ENTER(gpu, backend);
+    tt_wire *wire = calloc(1, sizeof *wire);
+    if (!wire)
+        return tt_out_of_memory("an NCCL communicator");
+    const tutti_status status = connect_wire(wire, id, ranks, rank);
+    if (status == TUTTI_OK)
+        *opened = wire;
+    else
+        wire_close(backend, wire, true);
+    return status;
+}
+
+static tutti_status wire_check(tt_backend *backend, tt_wire *wire)
+{
+    ncclResult_t result = ncclSuccess;
+    (void)backend;
+    TT_TRY(NCCL(ncclCommGetAsyncError, wire->comm, &result));
+    return nccl_status(result, "NCCL");
+}
+
+/* fp8 is left out because only some GPUs have it in NCCL, and all ranks must choose alike. */
+static ncclDataType_t nccl_type(tutti_type type)
+{
+    switch (type) {
+    case TUTTI_I8: return ncclInt8;
+    case TUTTI_U8: return ncclUint8;
+    case TUTTI_I32: return ncclInt32;
+    case TUTTI_U32: return ncclUint32;
+    case TUTTI_I64: return ncclInt64;
+    case TUTTI_U64: return ncclUint64;
+    case TUTTI_F16: return ncclFloat16;
+    case TUTTI_BF16: return ncclBfloat16;
+    case TUTTI_F32:
+    case TUTTI_C64: return ncclFloat32;
+    case TUTTI_F64:
+    case TUTTI_C128: return ncclFloat64;
+    default: return ncclNumTypes;
+    }
+}
+
+static bool wire_takes(tt_backend *backend, const tt_call *call)
+{
+    (void)backend;
+    if (call->pattern == TT_BROADCAST || call->pattern == TT_ALLGATHER)
+        return !call->ragged;
+    if (call->ragged || nccl_type(call->type) == ncclNumTypes ||
+        (call->pattern != TT_ALLREDUCE && call->pattern != TT_REDUCE &&
+         call->pattern != TT_REDUCE_SCATTER))
+        return false;
+    return tt_type_in(call->type, TT_COMPLEX_FAMILY)
+               ? call->reduction == TUTTI_REDUCE_SUM || call->reduction == TUTTI_REDUCE_AVG
+               : call->reduction <= TUTTI_REDUCE_PREMUL_SUM;
+}
+
+static tutti_status reduce(const tt_gpu *gpu, ncclComm_t comm, const tt_call *call,
+                           ncclRedOp_t reduction)
+{
+    const size_t count = (size_t)(call->count * tt_parts_of(call->type));
+    const ncclDataType_t type = nccl_type(call->type);
+    const void *send = call->send.base;
+    void *recv = call->recv.base;
+    if (call->pattern == TT_ALLREDUCE)
+        return NCCL(ncclAllReduce, send, recv, count, type, reduction, comm, gpu->queue);
+    if (call->pattern == TT_REDUCE)
+        return NCCL(ncclReduce, send, recv, count, type, reduction, call->root, comm, gpu->queue);
+    return NCCL(ncclReduceScatter, send, recv, count, type, reduction, comm, gpu->queue);
+}
+
+static tutti_status wire_collective(tt_backend *backend, tt_wire *wire, const tt_call *call)
+{
+    static const ncclRedOp_t reductions[] = {[TUTTI_REDUCE_SUM] = ncclSum,
+                                             [TUTTI_REDUCE_PROD] = ncclProd,
+                                             [TUTTI_REDUCE_MIN] = ncclMin,
+                                             [TUTTI_REDUCE_MAX] = ncclMax,
+                                             [TUTTI_REDUCE_AVG] = ncclAvg};
+    TT_ENTER(gpu, backend);
+    const size_t bytes = (size_t)(call->count * tt_size_of(call->type));
+    if (call->pattern == TT_BROADCAST)
+        return NCCL(ncclBroadcast, call->send.base, call->recv.base, bytes, ncclUint8, call->root,
+                    wire->comm, gpu->queue);
+    if (call->pattern == TT_ALLGATHER)
+        return NCCL(ncclAllGather, call->send.base, call->recv.base, bytes, ncclUint8, wire->comm,
+                    gpu->queue);
+    if (call->reduction != TUTTI_REDUCE_PREMUL_SUM)
+        return reduce(gpu, wire->comm, call, reductions[call->reduction]);
+
+    ncclRedOp_t scaled = ncclSum;
+    TT_TRY(NCCL(ncclRedOpCreatePreMulSum, &scaled, (void *)call->factor, nccl_type(call->type),
+                call->factor_on_backend ? ncclScalarDevice : ncclScalarHostImmediate, wire->comm));
+    const tutti_status status = reduce(gpu, wire->comm, call, scaled);
+    (void)ncclRedOpDestroy(scaled, wire->comm);
+    return status;
+}
+
+static tutti_status wire_join(tt_backend *backend, const tt_wire_transfer *transfers, int count)
+{
+    TT_ENTER(gpu, backend);
+    for (int k = 0; k < count; k++) {
+        tt_wire *wire = transfers[k].wire;
+        if (!wire->forked)
+            continue;
+        wire->forked = false;
+        TT_TRY(TT_CU(cuEventRecord, wire->done, wire->side));
+        TT_TRY(TT_CU(cuStreamWaitEvent, gpu->queue, wire->done, 0));
+    }
+    return TUTTI_OK;
+}
+
+static tutti_status fork_wires(const tt_gpu *gpu, const tt_wire_transfer *transfers, int count)
+{
+    TT_TRY(TT_CU(cuEventRecord, gpu->fork, gpu->queue));
+    for (int k = 0; k < count; k++) {
+        tt_wire *wire = transfers[k].wire;
+        if (!wire->forked)
+            TT_TRY(TT_CU(cuStreamWaitEvent, wire->side, gpu->fork, 0));
+        wire->forked = true;
+    }
+    return TUTTI_OK;
+}
+
+static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *transfers, int count,
+                               bool beside)
+{
+    TT_ENTER(gpu, backend);
+    /* Each wire is a kernel of its own, and on one stream they would not progress together. */
+    bool forks = beside;
+    for (int k = 1; k < count; k++)
+        forks |= transfers[k].wire != transfers->wire;
+    if (forks)
+        TT_TRY(fork_wires(gpu, transfers, count));
+
+    TT_TRY(nccl_status(ncclGroupStart(), "ncclGroupStart"));
+    ncclResult_t result = ncclSuccess;
+    for (const tt_wire_transfer *t = transfers; t < transfers + count && result == ncclSuccess;
+         t++) {
+        CUstream stream = forks ? t->wire->side : gpu->queue;
+        result =
+            t->sending
+                ? ncclSend(t->data, (size_t)t->bytes, ncclUint8, t->peer, t->wire->comm, stream)
+                : ncclRecv(t->data, (size_t)t->bytes, ncclUint8, t->peer, t->wire->comm, stream);
+    }
+    const ncclResult_t ended = ncclGroupEnd();
+    TT_TRY(
+        nccl_status(result == ncclSuccess ? ended : result, "a group of NCCL sends and receives"));
+    return beside ? TUTTI_OK : wire_join(backend, transfers, count);
+}
+
+void tt_gpu_add_wires(tt_device_ops *device)
+{
+    device->wire_make_id = wire_make_id;
+    device->wire_open = wire_open;
+    device->wire_close = wire_close;
+    device->wire_check = wire_check;
+    device->wire_takes = wire_takes;
+    device->wire_collective = wire_collective;
+    device->wire_start = wire_start;
+    device->wire_join = wire_join;
+}

@@ -1,0 +1,98 @@
+/* What a backend adds when its queue runs apart from the host. */
+#ifndef TT_BACKEND_DEVICE_H
+#define TT_BACKEND_DEVICE_H
+
+#include "backend/backend.h"
+#include "core/call.h"
+
+typedef struct tt_graph tt_graph;
+
+/* A vendor communicator between ranks that are all on different devices. */
+typedef struct tt_wire tt_wire;
+
+typedef struct tt_wire_id {
+    char bytes[128];
+} tt_wire_id;
+
+typedef struct tt_wire_transfer {
+    tt_wire *wire;
+    int peer; /* its rank in the wire */
+    bool sending;
+    void *data;
+    int64_t bytes;
+} tt_wire_transfer;
+
+typedef struct tt_memory_handle {
+    char bytes[64];
+} tt_memory_handle;
+
+typedef struct tt_device_identity {
+    char uuid[16];
+} tt_device_identity;
+
+struct tt_device_ops {
+    tt_device_identity (*identity)(tt_backend *backend);
+    void *(*stream)(tt_backend *backend);
+
+    /* Whether kernels of different processes run side by side, so that a gate may spin. */
+    bool (*concurrent)(tt_backend *backend);
+
+    /* Reductions that differ only in count and addresses, which are in `table` as in launch.h. */
+    tutti_status (*combine_rows)(tt_backend *backend, const tt_combine *combine,
+                                 const uint64_t *table, int rows, const tt_gate *gate);
+
+    /* Either address may be in pageable host memory, and then the call may block. */
+    tutti_status (*copy_host)(tt_backend *backend, void *to, const void *from, int64_t bytes);
+
+    /* Between these two, work goes into a graph. With `graph` NULL, the end discards it. */
+    tutti_status (*capture_begin)(tt_backend *backend);
+    tutti_status (*capture_end)(tt_backend *backend, tt_graph **graph);
+    /* Queues new values for those of a kept task's scalars that the device has not foreseen. */
+    tutti_status (*refresh)(tt_backend *backend, tt_task *task);
+    tutti_status (*graph_launch)(tt_backend *backend, tt_graph *graph);
+    void (*graph_destroy)(tt_backend *backend, tt_graph *graph);
+
+    /* Marks are numbered from 1, in order. Asking about mark 0 asks about the whole queue. */
+    tutti_status (*mark)(tt_backend *backend, uint64_t mark);
+    tutti_status (*reached)(tt_backend *backend, uint64_t mark, bool *done);
+
+    tutti_status (*export_segment)(tt_backend *backend, const tt_segment *segment,
+                                   tt_memory_handle *handle);
+    tutti_status (*import_segment)(tt_backend *backend, const tt_memory_handle *handle,
+                                   char **base);
+    void (*forget_segment)(tt_backend *backend, char *base);
+    /* Makes whole pages of host memory reachable from the device, at `*alias`. */
+    tutti_status (*pin)(tt_backend *backend, void *host, int64_t bytes, void **alias);
+    void (*unpin)(tt_backend *backend, void *host);
+
+    /* Opening, aborting and closing block, and may be called from any thread. */
+    tutti_status (*wire_make_id)(tt_backend *backend, tt_wire_id *id);
+    tutti_status (*wire_open)(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
+                              tt_wire **wire);
+    void (*wire_close)(tt_backend *backend, tt_wire *wire, bool abort);
+    tutti_status (*wire_check)(tt_backend *backend, tt_wire *wire);
+    /* Whether the vendor's library has this collective. All ranks get the same answer. */
+    bool (*wire_takes)(tt_backend *backend, const tt_call *call);
+    tutti_status (*wire_collective)(tt_backend *backend, tt_wire *wire, const tt_call *call);
+    /* Transfers start after the queue's earlier work. With `beside`, its later work does not wait
+     * for them until the join. */
+    tutti_status (*wire_start)(tt_backend *backend, const tt_wire_transfer *transfers, int count,
+                               bool beside);
+    tutti_status (*wire_join)(tt_backend *backend, const tt_wire_transfer *transfers, int count);
+};
+
+/* What the library tells a backend module when it opens it. */
+typedef struct tt_module_request {
+    uint32_t version;
+    const tt_settings *settings;
+    int local_rank, local_size;
+    const char *pretend_host;              /* a name for this rank's emulated node, or NULL */
+    void (*set_message)(const char *text); /* the module has no error state of its own */
+} tt_module_request;
+
+#define TT_MODULE_VERSION                                                                          \
+    ((TUTTI_VERSION_MAJOR * 1000 + TUTTI_VERSION_MINOR) * 1000 + TUTTI_VERSION_PATCH)
+
+typedef tutti_status tt_module_open(const tt_module_request *request, tt_backend **backend);
+
+#endif

@@ -1,0 +1,71 @@
+/* A communicator, and the two fabrics that connect its ranks. */
+#ifndef TT_COLLECTIVE_COMM_H
+#define TT_COLLECTIVE_COMM_H
+
+#include "collective/fabric.h"
+#include "collective/host/board.h"
+#include "collective/session.h"
+#include "collective/signature.h"
+
+typedef struct tt_device_comm tt_device_comm;
+
+enum { TT_RECEIVING, TT_SENDING };
+
+/* The host's traffic with one other rank. Arrays are indexed by direction. */
+typedef struct tt_link {
+    uint64_t queued[2], served[2];  /* transfers, which go strictly in turn */
+    uint64_t recorded[2];           /* sends and receives in programs */
+    uint64_t cells[2], cells_freed; /* of its near queues */
+    bool wired[2];                  /* the user has had a transfer with it through NCCL */
+} tt_link;
+
+struct tutti_comm {
+    tt_session *session;
+    uint64_t id; /* the same on all its ranks, and higher than that of any earlier one of theirs */
+    int rank, size, tag;
+    int *session_rank;
+    tt_error failure; /* once set, the answer to every call */
+    tt_error refusal; /* the latest, and its sequence number */
+    uint64_t refused;
+    tt_fabric host; /* carries agreement, and on the CPU the data too */
+    tt_fabric device;
+    tt_fabric *data;
+    tt_device_comm *gpu;
+    tt_link *links;
+    uint64_t
+        unmatched; /* xor of the user's sends and receives; over all ranks, 0 if they pair up */
+    uint64_t familiar[64]; /* hashes of signatures that NCCL has run, by their low bits */
+    int64_t *scratch;      /* 3 entries for each rank, for a lone v-form */
+    tt_board board;
+    tutti_capabilities about;
+    tt_ledger ledger;
+};
+
+static inline tt_peer *tt_peer_of(const tutti_comm *comm, int rank)
+{
+    return &comm->session->peers[comm->session_rank[rank]];
+}
+
+static inline const char *tt_host_of(const tutti_comm *comm, int rank)
+{
+    return tt_peer_of(comm, rank)->host;
+}
+
+/* The communicator of all of a new session's ranks. */
+tutti_status tt_comm_open_root(tt_session *session, tutti_comm **comm);
+
+/* `refusal` is this rank's error so far; if any rank has one, all return it. */
+tutti_status tt_comm_split(tutti_comm *parent, int color, int key, tutti_status refusal,
+                           tutti_comm **comm);
+
+/* Collective, unless it has failed. The queue is drained and no graph uses it. Always frees it. */
+tutti_status tt_comm_close(tutti_comm *comm);
+
+/* If `status` is an error, makes it and the thread's message the communicator's first failure, and
+ * tells the other ranks. Returns the first failure, or TUTTI_OK. */
+tutti_status tt_comm_fail(tutti_comm *comm, tutti_status status);
+
+/* The same, for a failure that the other ranks learn by themselves. */
+tutti_status tt_comm_fail_quietly(tutti_comm *comm, tutti_status status);
+
+#endif

@@ -1,0 +1,275 @@
+/* Number each GPU's ranks from 0, modulo the widest GPU's count. The wire (bit, shift, lane) joins
+ * rank `lane` of the GPUs whose number has that bit clear and rank `lane + shift` of the others.
+ * Any two GPUs differ in some bit, so these wires join all far ranks, and each rank has only 1 +
+ * (widest - 1) log2(GPUs) of them. Wire (0, 0, 0) is the leaders'.
+ *
+ * Opening a wire takes all its members. The user's sends and receives involve only two ranks, so
+ * unless both are leaders they get a wire for just that pair. */
+#include "collective/device/wires.h"
+
+#include "collective/team.h"
+#include "collective/wait.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+/* NCCL blocks with no deadline when it sets up, first connects two ranks or tears down. So those
+ * calls get a thread that can be left behind. */
+struct tt_wire_job {
+    tt_backend *backend;
+    enum { OPEN, START, CLOSE, ABORT } action;
+    tt_wire_id id;
+    int ranks, rank;
+    tt_wire *wire;
+    tt_error error;
+    pthread_t thread;
+    atomic_bool finished;
+    bool beside;
+    int count;
+    tt_wire_transfer transfers[];
+};
+
+static void *work(void *argument)
+{
+    tt_wire_job *job = argument;
+    const tt_device_ops *device = job->backend->device;
+    if (job->action == OPEN)
+        tt_error_keep(&job->error,
+                      device->wire_open(job->backend, &job->id, job->ranks, job->rank, &job->wire));
+    else if (job->action == START)
+        tt_error_keep(&job->error,
+                      device->wire_start(job->backend, job->transfers, job->count, job->beside));
+    else
+        device->wire_close(job->backend, job->wire, job->action == ABORT);
+    atomic_store(&job->finished, true);
+    return NULL;
+}
+
+static tutti_status start_job(const tt_wire_job *description, const tt_wire_transfer *transfers,
+                              tt_wire_job **started)
+{
+    tt_wire_job *job = malloc(sizeof *job + (size_t)description->count * sizeof *transfers);
+    if (!job)
+        return tt_out_of_memory("an NCCL communicator");
+    memcpy(job, description, sizeof *job);
+    for (int k = 0; k < job->count; k++)
+        job->transfers[k] = transfers[k];
+    /* The application's signals are not for this thread. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int code = pthread_create(&job->thread, NULL, work, job);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code != 0) {
+        free(job);
+        return tt_fail(TUTTI_ERR_SYSTEM, "cannot start a thread for NCCL: %s", strerror(code));
+    }
+    *started = job;
+    return TUTTI_OK;
+}
+
+static tutti_status finish_job(tt_wire_job *job, tt_waiter waiter, tt_wire **wire)
+{
+    /* An abort that hangs must not keep a failed job from exiting. */
+    const double end = tt_now() + 10;
+    while (!atomic_load(&job->finished)) {
+        tutti_status status = tt_waiter_pause(&waiter);
+        if (status == TUTTI_OK && job->action == ABORT && tt_now() > end)
+            status = tt_fail(TUTTI_ERR_TIMEOUT, "NCCL did not abort");
+        if (status != TUTTI_OK) {
+            pthread_detach(job->thread);
+            waiter.session->device_in_use = true;
+            tt_abandon(job);
+            return status;
+        }
+    }
+    pthread_join(job->thread, NULL);
+    const tutti_status status = tt_error_raise(&job->error);
+    *wire = job->wire;
+    free(job);
+    return status;
+}
+
+/* The first member makes NCCL's id and broadcasts it on the host. */
+static tutti_status open_wire(const tt_team *team, tt_wire **wire)
+{
+    tutti_comm *comm = team->fabric->comm;
+    tt_backend *backend = comm->session->backend;
+    tt_wire_job description = {.backend = backend,
+                               .action = OPEN,
+                               .ranks = team->size,
+                               .rank = team->me},
+                *job = NULL;
+    const tt_side id = tt_one_block(&description.id, sizeof description.id);
+    if (team->me == 0)
+        TT_TRY(backend->device->wire_make_id(backend, &description.id));
+    TT_TRY(tt_team_broadcast(
+        team,
+        &(tt_call){
+            .pattern = TT_BROADCAST, .type = TUTTI_U8, .count = id.count, .send = id, .recv = id}));
+    TT_TRY(start_job(&description, NULL, &job));
+    tt_waiter waiter = tt_waiter_for_rank(comm, -1);
+    waiter.what = "NCCL to connect";
+    return finish_job(job, waiter, wire);
+}
+
+static tutti_status add_cable(tutti_comm *comm, const tt_team *team, tt_cable cable)
+{
+    tutti_status status = tt_reserve(&comm->gpu->cables, comm->gpu->cables.count + 1);
+    if (status == TUTTI_OK)
+        status = tt_reserve(&comm->gpu->closing, comm->gpu->cables.count + 1);
+    if (status == TUTTI_OK)
+        status = open_wire(team, &cable.wire);
+    if (status == TUTTI_OK)
+        return tt_push(&comm->gpu->cables, cable);
+    free(cable.places);
+    return status;
+}
+
+static const tt_cable *find_cable(const tutti_comm *comm, uint64_t key)
+{
+    TT_EACH (cable, &comm->gpu->cables)
+        if (cable->key == key)
+            return cable;
+    return NULL;
+}
+
+/* A rank is on one wire for each bit and shift, so those identify it. */
+static uint64_t key_of(int bit, int shift)
+{
+    return shift ? (uint64_t)bit << 8 | (uint64_t)shift : 0;
+}
+
+static uint64_t key_of_pair(int peer)
+{
+    return (uint64_t)(peer + 1) << 16;
+}
+
+static tutti_status connect_family(tutti_comm *comm, int bit, int shift)
+{
+    const tt_layout *layout = &comm->device.layout;
+    if (find_cable(comm, key_of(bit, shift)))
+        return TUTTI_OK;
+    int *places = calloc(2 * (size_t)layout->islands, sizeof *places),
+        *members = places + layout->islands;
+    if (!places)
+        return tt_out_of_memory("an NCCL communicator");
+    tt_team team = {.fabric = &comm->host, .members = members};
+    const int lane = layout->local + layout->widest - shift * (layout->island >> bit & 1);
+    for (int island = 0; island < layout->islands; island++) {
+        const int local = (lane + shift * (island >> bit & 1)) % layout->widest;
+        places[island] = team.size;
+        if (local < tt_island_size(layout, island))
+            members[team.size++] = layout->members[layout->start[island] + local];
+    }
+    team.me = places[layout->island];
+    if (team.size > 1)
+        return add_cable(comm, &team, (tt_cable){.key = key_of(bit, shift), .places = places});
+    free(places);
+    return TUTTI_OK;
+}
+
+tutti_status tt_wires_connect_leaders(tutti_comm *comm)
+{
+    return comm->device.layout.local == 0 ? connect_family(comm, 0, 0) : TUTTI_OK;
+}
+
+tutti_status tt_wires_connect_all(tt_fabric *fabric)
+{
+    tutti_comm *comm = fabric->comm;
+    if (comm->gpu->connected_all)
+        return TUTTI_OK;
+    TT_TRY(connect_family(comm, 0, 0));
+    for (int bit = 0; (fabric->layout.islands - 1) >> bit; bit++)
+        for (int shift = 1; shift < fabric->layout.widest; shift++)
+            TT_TRY(connect_family(comm, bit, shift));
+    comm->gpu->connected_all = true;
+    return TUTTI_OK;
+}
+
+static bool needs_pair(const tt_transfer *t)
+{
+    const tt_layout *layout = &t->comm->device.layout;
+    return t->pairing != TT_PAIRED_IN_COLLECTIVE && layout->island_of[t->peer] != layout->island &&
+           (layout->local > 0 || layout->local_of[t->peer] > 0);
+}
+
+/* All ranks open their pairs in the order of communicator and peer, so none waits in a circle. */
+tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
+{
+    for (;;) {
+        const tt_transfer *next = NULL;
+        for (const tt_transfer *t = transfers; t < transfers + count; t++)
+            if (needs_pair(t) && !find_cable(t->comm, key_of_pair(t->peer)) &&
+                (!next || t->comm->id < next->comm->id ||
+                 (t->comm == next->comm && t->peer < next->peer)))
+                next = t;
+        if (!next)
+            return TUTTI_OK;
+        tutti_comm *comm = next->comm;
+        const int members[2] = {(int)tt_min(comm->rank, next->peer),
+                                (int)tt_max(comm->rank, next->peer)};
+        const tt_team team = {
+            .fabric = &comm->host, .size = 2, .me = comm->rank > next->peer, .members = members};
+        TT_TRY(add_cable(comm, &team, (tt_cable){.key = key_of_pair(next->peer)}));
+    }
+}
+
+void tt_wires_route(const tt_transfer *t, tt_wire_transfer *route)
+{
+    const tt_layout *layout = &t->comm->device.layout;
+    const int island = layout->island_of[t->peer],
+              bit = __builtin_ctz((unsigned)(island ^ layout->island));
+    const int ahead = layout->local_of[t->peer] - layout->local;
+    const int shift = ((island >> bit & 1 ? ahead : -ahead) + layout->widest) % layout->widest;
+    const tt_cable *cable =
+        find_cable(t->comm, needs_pair(t) ? key_of_pair(t->peer) : key_of(bit, shift));
+    route->wire = cable->wire;
+    route->peer = cable->places ? cable->places[island] : t->peer > t->comm->rank;
+}
+
+tutti_status tt_wires_start(const tt_transfer *newcomer, const tt_wire_transfer *transfers,
+                            int count, bool beside, tt_backend *backend)
+{
+    if (!newcomer)
+        return backend->device->wire_start(backend, transfers, count, beside);
+    tt_wire_job *job = NULL;
+    tt_wire *none = NULL;
+    TT_TRY(start_job(
+        &(tt_wire_job){.backend = backend, .action = START, .beside = beside, .count = count},
+        transfers, &job));
+    return finish_job(job, tt_waiter_for_rank(newcomer->comm, newcomer->peer), &none);
+}
+
+tutti_status tt_wires_check(tutti_comm *comm)
+{
+    tt_backend *backend = comm->session->backend;
+    TT_EACH (cable, &comm->gpu->cables)
+        TT_TRY(backend->device->wire_check(backend, cable->wire));
+    return TUTTI_OK;
+}
+
+void tt_wires_start_closing(tutti_comm *comm, bool abort)
+{
+    tt_device_comm *gpu = comm->gpu;
+    TT_EACH (cable, &gpu->cables) {
+        const tt_wire_job description = {.backend = comm->session->backend,
+                                         .action = abort ? ABORT : CLOSE,
+                                         .wire = cable->wire};
+        if (start_job(&description, NULL, &gpu->closing.at[gpu->closing.count]) == TUTTI_OK)
+            gpu->closing.count++;
+        free(cable->places);
+    }
+    gpu->cables.count = 0;
+}
+
+tutti_status tt_wires_finish_closing(tutti_comm *comm)
+{
+    tt_device_comm *gpu = comm->gpu;
+    while (gpu->closing.count) {
+        tt_wire *closed = NULL;
+        TT_TRY(finish_job(gpu->closing.at[--gpu->closing.count],
+                          tt_waiter_for_session(comm->session, "NCCL to shut down"), &closed));
+    }
+    return TUTTI_OK;
+}

@@ -1,0 +1,30 @@
+/* The NCCL communicators behind one of Tutti's. Each has at most one rank on any GPU. */
+#ifndef TT_COLLECTIVE_DEVICE_WIRES_H
+#define TT_COLLECTIVE_DEVICE_WIRES_H
+
+#include "collective/device/device_comm.h"
+
+/* Opens the leaders' wire, which comes first in `cables`. */
+tutti_status tt_wires_connect_leaders(tutti_comm *comm);
+
+/* Collective: opens enough wires that any two far ranks share one. */
+tutti_status tt_wires_connect_all(tt_fabric *fabric);
+
+/* Opens what the user's far transfers need. Their peers do the same. */
+tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count);
+
+/* Sets the wire of a far transfer, and the peer's rank in it. */
+void tt_wires_route(const tt_transfer *transfer, tt_wire_transfer *route);
+
+/* As the backend's wire_start. `newcomer` is NULL, or one of the user's transfers that is the first
+ * with its peer: NCCL then waits for that peer, which nothing has shown to be coming. */
+tutti_status tt_wires_start(const tt_transfer *newcomer, const tt_wire_transfer *transfers,
+                            int count, bool beside, tt_backend *backend);
+
+tutti_status tt_wires_check(tutti_comm *comm);
+
+/* Closing ends only once no graph uses the wire, so it has two halves. */
+void tt_wires_start_closing(tutti_comm *comm, bool abort);
+tutti_status tt_wires_finish_closing(tutti_comm *comm);
+
+#endif

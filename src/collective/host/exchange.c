@@ -1,0 +1,149 @@
+/* The host's fabric. */
+#include "collective/host/exchange.h"
+
+#include "collective/host/steps.h"
+#include "collective/notes.h"
+#include "collective/team.h"
+
+static bool is_near(const tt_transfer *t)
+{
+    const tt_layout *layout = &t->comm->host.layout;
+    return layout->island_of[t->peer] == layout->island;
+}
+
+tutti_status tt_header_mismatch(const tt_transfer *receive, const tt_header *header)
+{
+    if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
+        return tt_notes_inquire(receive->comm);
+    return tt_comm_fail(receive->comm, tt_transfer_mismatch(
+                                           receive, &(tt_transfer){.type = (tutti_type)header->type,
+                                                                   .count = header->count,
+                                                                   .pairing = header->pairing}));
+}
+
+void tt_flow_copy_strided(const tt_transfer *t, int64_t first, int64_t bytes, void *dense)
+{
+    const int64_t size = tt_size_of(t->type), count = bytes / size;
+    const tutti_view array = tutti_view_array(dense, t->type, count), *view = &t->buffer->view;
+    tt_cpu_copy_view(t->sending ? &(tt_view_copy){view, &array, first / size, 0, count}
+                                : &(tt_view_copy){&array, view, 0, first / size, count});
+}
+
+tutti_status tt_exchange_start(tt_exchange *exchange, const tt_transfer *transfers, int count)
+{
+    exchange->flow = (size_t)count <= TT_COUNT_OF(exchange->few)
+                         ? exchange->few
+                         : malloc((size_t)count * sizeof(tt_flow));
+    if (!exchange->flow)
+        return tt_out_of_memory("a group's sends and receives");
+    exchange->count = count;
+    exchange->pending = 0;
+    exchange->waiter.session = NULL;
+    for (int k = 0; k < count; k++) {
+        const tt_transfer *t = &transfers[k];
+        tutti_comm *comm = t->comm;
+        tt_flow *flow = &exchange->flow[k];
+        flow->transfer = t;
+        flow->started = false;
+        flow->moved = 0;
+        flow->done = t->peer == comm->rank;
+        if (flow->done)
+            continue;
+        exchange->pending++;
+        flow->turn = comm->links[t->peer].queued[t->sending]++;
+        if (t->pairing != TT_PAIRED_IN_COLLECTIVE)
+            comm->unmatched ^=
+                tt_hash(tt_hash(flow->turn, (uint64_t)(t->sending ? comm->rank : t->peer)),
+                        (uint64_t)(t->sending ? t->peer : comm->rank));
+    }
+    return TUTTI_OK;
+}
+
+static tutti_status step_all(tt_exchange *exchange, bool sending, bool *progress)
+{
+    for (tt_flow *flow = exchange->flow; flow < exchange->flow + exchange->count; flow++) {
+        const tt_transfer *t = flow->transfer;
+        if (flow->done || t->sending != sending ||
+            t->comm->links[t->peer].served[sending] < flow->turn)
+            continue;
+        TT_TRY(is_near(t) ? tt_near_step(flow, progress) : tt_far_step(flow, progress));
+        exchange->pending -= flow->done;
+    }
+    return TUTTI_OK;
+}
+
+tutti_status tt_exchange_send(tt_exchange *exchange)
+{
+    bool progress = false;
+    return step_all(exchange, true, &progress);
+}
+
+tutti_status tt_exchange_advance(tt_exchange *exchange)
+{
+    for (bool progress = true; progress && exchange->pending;) {
+        progress = false;
+        TT_TRY(step_all(exchange, true, &progress));
+        TT_TRY(step_all(exchange, false, &progress));
+        if (progress)
+            exchange->waiter.session = NULL;
+    }
+    return TUTTI_OK;
+}
+
+tutti_status tt_exchange_pause(tt_exchange *exchange)
+{
+    for (const tt_flow *flow = exchange->flow; !exchange->waiter.session; flow++)
+        if (!flow->done)
+            exchange->waiter = tt_waiter_for_rank(flow->transfer->comm, flow->transfer->peer);
+    return tt_waiter_pause(&exchange->waiter);
+}
+
+tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status)
+{
+    while (status == TUTTI_OK && exchange->pending) {
+        status = tt_exchange_advance(exchange);
+        if (status == TUTTI_OK && exchange->pending)
+            status = tt_exchange_pause(exchange);
+    }
+    for (int k = 0; k < exchange->count && exchange->pending; k++) {
+        tt_flow *flow = &exchange->flow[k];
+        if (flow->done)
+            continue;
+        status = tt_comm_fail(flow->transfer->comm, status);
+        if (flow->started && !is_near(flow->transfer))
+            tt_far_abandon(flow);
+    }
+    if (exchange->flow != exchange->few)
+        free(exchange->flow);
+    return status;
+}
+
+static tutti_status exchange_all(const tt_transfer *transfers, int count)
+{
+    tt_exchange exchange;
+    TT_TRY(tt_exchange_start(&exchange, transfers, count));
+    const bool to_self = exchange.pending < count;
+    /* The local copies run while the sends travel. */
+    tutti_status status = tt_exchange_send(&exchange);
+    if (status == TUTTI_OK && to_self)
+        status = tt_transfers_to_self(&transfers->comm->host, transfers, count);
+    return tt_exchange_finish(&exchange, status);
+}
+
+static tutti_status near(tt_fabric *fabric, const tt_call *call)
+{
+    if (tt_patterns[call->pattern].reduces)
+        return tt_near_reduce(fabric->comm, call);
+    if (call->pattern == TT_BARRIER)
+        return tt_step_empty(fabric->comm, true);
+    if (call->pattern == TT_BROADCAST || call->pattern == TT_ALLGATHER)
+        return tt_near_share(fabric->comm, call);
+    bool taken = false;
+    if (call->pattern != TT_ALLTOALL && !call->ragged)
+        TT_TRY((call->pattern == TT_GATHER ? tt_near_gather : tt_near_scatter)(fabric->comm, call,
+                                                                               &taken));
+    const tt_team island = tt_team_of_island(fabric, &fabric->layout);
+    return taken ? TUTTI_OK : tt_team_move(&island, call);
+}
+
+const tt_fabric_ops tt_host_fabric = {.near = near, .exchange = exchange_all};

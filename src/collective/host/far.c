@@ -1,0 +1,134 @@
+/* A transfer between far ranks, over MPI. The first message, the head, has the header and as much
+ * data as TCP sends eagerly, and lands in a buffer of the library's. Only when the header has been
+ * checked is the rest received, in pieces, straight into the user's memory if that is dense. */
+#include "collective/host/exchange.h"
+
+#define HEAD_DATA (63 * TT_KIB)
+#define PIECE_BYTES TT_MIB
+enum { HEAD_OFFSET = 32 };
+
+/* The bytes in the message that starts at byte `first`. */
+static int64_t message_bytes(const tt_transfer *t, int64_t first, bool head)
+{
+    return tt_min(t->bytes - first, tt_flow_fit(t, head ? HEAD_DATA : PIECE_BYTES));
+}
+
+static tutti_status post(tt_flow *flow, void *data, int64_t bytes)
+{
+    const tt_transfer *t = flow->transfer;
+    const tutti_comm *comm = t->comm;
+    MPI_Request *request = &flow->request[(flow->oldest + flow->flying) % TT_FAR_WINDOW];
+    const int peer = comm->session_rank[t->peer];
+    TT_TRY(t->sending ? TT_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, peer, comm->tag,
+                               comm->session->mpi, request)
+                      : TT_MPI(MPI_Irecv, data, (int)bytes, MPI_BYTE, peer, comm->tag,
+                               comm->session->mpi, request));
+    flow->flying++;
+    return TUTTI_OK;
+}
+
+static void count_moved(tt_flow *flow, int64_t bytes)
+{
+    const tt_transfer *t = flow->transfer;
+    flow->moved += bytes;
+    t->comm->links[t->peer].served[t->sending] += flow->moved == t->bytes;
+}
+
+static tutti_status post_head(tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    tt_session *session = t->comm->session;
+    const int64_t bytes = message_bytes(t, 0, true);
+    flow->started = true;
+    flow->bounce = NULL;
+    flow->landed = flow->oldest = flow->flying = 0;
+    flow->head = session->spare_heads.count ? session->spare_heads.at[--session->spare_heads.count]
+                                            : malloc(HEAD_OFFSET + HEAD_DATA);
+    if (!flow->head)
+        return tt_out_of_memory("a message");
+    if (!t->sending)
+        return post(flow, flow->head, HEAD_OFFSET + HEAD_DATA);
+    const tt_header header = tt_header_of(t);
+    memset(flow->head, 0, HEAD_OFFSET);
+    memcpy(flow->head, &header, sizeof header);
+    tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
+    count_moved(flow, bytes);
+    return post(flow, flow->head, HEAD_OFFSET + bytes);
+}
+
+static tutti_status post_pieces(tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    while (flow->moved < t->bytes && flow->flying < (t->buffer ? 1 : TT_FAR_WINDOW) &&
+           (t->sending || !flow->head)) {
+        const int64_t first = flow->moved, bytes = message_bytes(t, first, false);
+        if (t->buffer && !flow->bounce)
+            flow->bounce = malloc((size_t)bytes);
+        if (t->buffer && !flow->bounce)
+            return tt_out_of_memory("a strided message");
+        if (t->buffer && t->sending)
+            tt_flow_copy(t, first, bytes, flow->bounce);
+        TT_TRY(post(flow, t->buffer ? flow->bounce : t->data + first, bytes));
+        count_moved(flow, bytes);
+    }
+    return TUTTI_OK;
+}
+
+static tutti_status land_oldest(tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    const int64_t first = flow->landed, bytes = message_bytes(t, first, flow->head != NULL);
+    flow->oldest = (flow->oldest + 1) % TT_FAR_WINDOW;
+    flow->flying--;
+    flow->landed += bytes;
+    if (!flow->head) {
+        if (t->buffer && !t->sending)
+            tt_flow_copy(t, first, bytes, flow->bounce);
+        return TUTTI_OK;
+    }
+    if (!t->sending) {
+        TT_TRY(tt_header_check(t, (const tt_header *)flow->head));
+        tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
+        count_moved(flow, bytes);
+    }
+    TT_TRY(tt_push(&t->comm->session->spare_heads, flow->head));
+    flow->head = NULL;
+    return TUTTI_OK;
+}
+
+tutti_status tt_far_step(tt_flow *flow, bool *progress)
+{
+    if (!flow->started)
+        TT_TRY(post_head(flow));
+    for (;;) {
+        int landed = 0;
+        TT_TRY(post_pieces(flow));
+        if (flow->flying == 0)
+            break;
+        TT_TRY(TT_MPI(MPI_Test, &flow->request[flow->oldest], &landed, MPI_STATUS_IGNORE));
+        if (!landed)
+            return TUTTI_OK;
+        *progress = true;
+        TT_TRY(land_oldest(flow));
+    }
+    free(flow->bounce);
+    flow->done = true;
+    return TUTTI_OK;
+}
+
+void tt_far_abandon(tt_flow *flow)
+{
+    bool in_use = false;
+    for (int k = 0; k < flow->flying; k++) {
+        MPI_Request *request = &flow->request[(flow->oldest + k) % TT_FAR_WINDOW];
+        int over = *request == MPI_REQUEST_NULL;
+        if (!over && !flow->transfer->sending)
+            (void)MPI_Cancel(request);
+        (void)MPI_Test(request, &over, MPI_STATUS_IGNORE);
+        if (!over)
+            (void)MPI_Request_free(request);
+        in_use |= !over;
+    }
+    (in_use ? tt_abandon : free)(flow->head);
+    (in_use ? tt_abandon : free)(flow->bounce);
+}

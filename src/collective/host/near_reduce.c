@@ -1,0 +1,254 @@
+/* Reductions among a node's ranks. */
+#include "collective/host/steps.h"
+
+/* Where a rank's buffers are in its arena, or STAGED for one that is not there. */
+typedef struct {
+    int64_t send, recv;
+} whereabouts;
+
+enum { STAGED = -1 };
+
+static void combine(tutti_comm *comm, const tt_call *call, int64_t count, tt_arrays arrays)
+{
+    tt_number factor;
+    tt_combine work = tt_combine_for(call, count, &factor);
+    work.arrays = arrays;
+    tt_cpu_combine(comm->session->cpu, &work);
+}
+
+/* One step: all ranks post their inputs, and each reduces what it needs. `bytes` spans the input.
+ */
+static tutti_status reduce_at_each(tutti_comm *comm, const tt_call *call, int64_t bytes)
+{
+    tt_board *board = &comm->board;
+    const int me = comm->host.layout.local, ranks = comm->host.layout.near;
+    const bool scattered = call->pattern == TT_REDUCE_SCATTER;
+    const bool needed = call->pattern == TT_REDUCE
+                            ? me != call->root
+                            : me < ranks - 1 || tt_call_prefix(call) == TT_TOTAL;
+    const int64_t size = tt_size_of(call->type);
+    TT_TRY(tt_step_begin(comm, bytes > TT_POST_BYTES));
+    char *mine = tt_board_payload(board, me, board->step, bytes);
+    if (!scattered && needed)
+        memcpy(mine, call->send.base, (size_t)bytes);
+    for (int block = 0; scattered && block < ranks; block++)
+        if (block != me && tt_block_count(&call->send, block))
+            memcpy(mine + block * call->count * size,
+                   tt_element(call, &call->send, tt_block_start(&call->send, block)),
+                   (size_t)(tt_block_count(&call->send, block) * size));
+    tt_step_post(comm);
+    if (!tt_call_receives(call, me))
+        return TUTTI_OK;
+
+    const int sources = tt_call_sources(call, me, ranks), block = scattered ? me : 0;
+    void *out = call->recv.base;
+    for (int local = 0; local < sources; local++)
+        board->in[local] =
+            tt_board_payload(board, local, board->step, bytes) + block * call->count * size;
+    board->in[me] = tt_element(call, &call->send, tt_block_start(&call->send, block));
+    TT_TRY(tt_step_await_first(comm, sources));
+    combine(comm, call, call->recv.count,
+            (tt_arrays){.in = board->in, .out = &out, .inputs = sources, .outputs = 1});
+    return TUTTI_OK;
+}
+
+/* For a reduce whose inputs are small, but too many for the root alone: all post theirs, each
+ * reduces a slice and posts that, and only the root waits for the second step. */
+static tutti_status reduce_together(tutti_comm *comm, const tt_call *call, int64_t bytes)
+{
+    tt_board *board = &comm->board;
+    const int me = comm->host.layout.local, ranks = comm->host.layout.near;
+    const int64_t size = tt_size_of(call->type);
+    const tt_side slices =
+        tt_slices(call->recv.base, call->count, ranks, tt_max(TT_POST_BYTES / 2 / size, 1));
+    const int64_t most = slices.count * size, own = tt_block_count(&slices, me);
+    TT_TRY(tt_step_begin(comm, bytes > TT_POST_BYTES));
+    memcpy(tt_board_payload(board, me, board->step, bytes), call->send.base, (size_t)bytes);
+    tt_step_post(comm);
+    if (own)
+        TT_TRY(tt_step_await_first(comm, ranks));
+    for (int local = 0; local < ranks && own; local++)
+        board->in[local] = tt_board_payload(board, local, board->step, bytes) + me * most;
+
+    TT_TRY(tt_step_begin(comm, most > TT_POST_BYTES));
+    void *out = tt_board_payload(board, me, board->step, most);
+    combine(comm, call, own,
+            (tt_arrays){.in = board->in, .out = &out, .inputs = ranks, .outputs = 1});
+    tt_step_post(comm);
+    for (int local = 0; me == call->root && local < ranks && tt_block_count(&slices, local);
+         local++) {
+        TT_TRY(tt_step_await(comm, local));
+        memcpy(tt_element(call, &slices, tt_block_start(&slices, local)),
+               tt_board_payload(board, local, board->step, most),
+               (size_t)(tt_block_count(&slices, local) * size));
+    }
+    return TUTTI_OK;
+}
+
+/* In a round, each rank reduces one slice, straight from every input into every output. A buffer
+ * that the others cannot map is stood in for by its owner's stage, with slice j in row j. */
+typedef struct {
+    tutti_comm *comm;
+    const tt_call *call;
+    int me, ranks;
+    bool scattered;
+    int64_t size;
+    tt_side slices; /* of the send buffer, this round */
+    int64_t first;  /* how far earlier rounds have come: in the whole, or in each block */
+} reduction_round;
+
+static void cut_slices(reduction_round *r, int64_t longest)
+{
+    const tt_call *call = r->call;
+    const int64_t left = call->count - r->first;
+    if (r->scattered) {
+        r->slices = call->send;
+        r->slices.count = tt_min(longest, left);
+        r->slices.skipped += r->first;
+    } else {
+        r->slices =
+            tt_slices(NULL, tt_min(longest * r->ranks, left), r->ranks, tt_call_grain(call));
+    }
+}
+
+static int64_t slice_offset(const reduction_round *r, int slice)
+{
+    return (r->first + tt_block_start(&r->slices, slice)) * r->size;
+}
+
+static int64_t slice_count(const reduction_round *r, int slice)
+{
+    return r->scattered
+               ? tt_clamp(tt_block_count(&r->call->send, slice) - r->first, 0, r->slices.count)
+               : tt_block_count(&r->slices, slice);
+}
+
+static char *stage_row(const reduction_round *r, int owner, uint64_t step, int slice)
+{
+    return tt_board_stage(&r->comm->board, owner, step) +
+           slice * tt_round_up(r->slices.count * r->size, TT_CACHE_LINE);
+}
+
+static void copy_rows(const reduction_round *r, uint64_t step, bool in)
+{
+    for (int slice = 0; slice < r->ranks; slice++) {
+        const size_t bytes = (size_t)(slice_count(r, slice) * r->size);
+        if (slice == r->me || bytes == 0)
+            continue;
+        if (in)
+            memcpy(stage_row(r, r->me, step, slice), r->call->send.base + slice_offset(r, slice),
+                   bytes);
+        else
+            memcpy(r->call->recv.base + slice_offset(r, slice), stage_row(r, r->me, step, slice),
+                   bytes);
+    }
+}
+
+static whereabouts posted_by(const reduction_round *r, int local)
+{
+    const tt_board *board = &r->comm->board;
+    whereabouts where;
+    memcpy(&where, tt_board_payload(board, local, board->step, sizeof where), sizeof where);
+    return where;
+}
+
+static tutti_status find_slice(const reduction_round *r, int owner, bool send, char **address)
+{
+    const int64_t offset = slice_offset(r, r->me);
+    if (owner == r->me) {
+        *address = send ? r->call->send.base + offset
+                        : r->call->recv.base + (r->scattered ? r->first * r->size : offset);
+        return TUTTI_OK;
+    }
+    const int64_t buffer = send ? posted_by(r, owner).send : posted_by(r, owner).recv;
+    if (buffer != STAGED)
+        return tt_step_reach(r->comm, owner, buffer + offset, slice_count(r, r->me) * r->size,
+                             address);
+    *address = stage_row(r, owner, r->comm->board.step, r->me);
+    return TUTTI_OK;
+}
+
+static tutti_status reduce_my_slice(const reduction_round *r)
+{
+    tt_board *board = &r->comm->board;
+    const int prefix = tt_call_prefix(r->call);
+    int outputs = 0;
+    char *address = NULL;
+    if (slice_count(r, r->me) == 0)
+        return TUTTI_OK;
+    for (int k = 0; k < r->ranks; k++) {
+        TT_TRY(find_slice(r, k, true, &address));
+        board->in[k] = address;
+        /* A total goes first to this rank's own output, from whose cache the others are copied. */
+        const int owner = prefix == TT_TOTAL ? (r->me + k) % r->ranks : k;
+        if (r->scattered ? owner != r->me : !tt_call_receives(r->call, owner)) {
+            outputs += prefix != TT_TOTAL;
+            continue;
+        }
+        TT_TRY(find_slice(r, owner, false, &address));
+        board->out[outputs++] = address;
+    }
+    combine(r->comm, r->call, slice_count(r, r->me),
+            (tt_arrays){.in = board->in,
+                        .out = board->out,
+                        .inputs = r->ranks,
+                        .outputs = outputs,
+                        .prefix = prefix});
+    return TUTTI_OK;
+}
+
+static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
+{
+    tt_board *board = &comm->board;
+    reduction_round r = {.comm = comm,
+                         .call = call,
+                         .me = comm->host.layout.local,
+                         .ranks = comm->host.layout.near,
+                         .scattered = call->pattern == TT_REDUCE_SCATTER,
+                         .size = tt_size_of(call->type)};
+    const int64_t grain = tt_call_grain(call);
+    const int64_t row = board->stage_bytes / r.ranks / r.size / grain * grain;
+    const bool written_by_others = !r.scattered && tt_call_receives(call, r.me);
+    const whereabouts mine = {
+        tt_heap_file_offset(comm->host.heap, call->send.base),
+        written_by_others ? tt_heap_file_offset(comm->host.heap, call->recv.base) : 0};
+    while (r.first < call->count) {
+        TT_TRY(tt_step_begin(comm, mine.send == STAGED || mine.recv == STAGED));
+        const uint64_t step = board->step;
+        cut_slices(&r, row);
+        if (mine.send == STAGED)
+            copy_rows(&r, step, true);
+        memcpy(tt_board_payload(board, r.me, step, sizeof mine), &mine, sizeof mine);
+        tt_step_post(comm);
+        TT_TRY(tt_step_await_first(comm, r.ranks));
+
+        bool staged = false;
+        for (int local = 0; local < r.ranks; local++)
+            staged |= posted_by(&r, local).send == STAGED || posted_by(&r, local).recv == STAGED;
+        if (!staged)
+            cut_slices(&r, call->count);
+        TT_TRY(reduce_my_slice(&r));
+        TT_TRY(tt_step_empty(comm, true));
+        if (mine.recv == STAGED)
+            copy_rows(&r, step, false);
+        r.first += r.scattered ? r.slices.count : r.slices.end;
+    }
+    /* A rank that fails after its last post may reuse its input while another still reads it. */
+    for (int local = 0; local < r.ranks; local++)
+        TT_TRY(tt_board_vouch(comm, local));
+    return TUTTI_OK;
+}
+
+tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
+{
+    const int ranks = comm->host.layout.near;
+    const int64_t each = call->count * tt_size_of(call->type);
+    const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
+    /* One step costs a reader all the inputs, and slices cost a second step. When only the root
+     * reads, the others run ahead meanwhile. */
+    const bool rooted = call->pattern == TT_REDUCE;
+    if (bytes <= 256 || each * (ranks - 1) <= (rooted && ranks == 2 ? 16 : rooted ? 8 : 4) * TT_KIB)
+        return reduce_at_each(comm, call, bytes);
+    return rooted && bytes <= tt_tune("TWO", 8 * TT_KIB) ? reduce_together(comm, call, bytes)
+                                                         : reduce_slices(comm, call);
+}

@@ -1,0 +1,81 @@
+/* Taking steps on the board. */
+#ifndef TT_COLLECTIVE_HOST_STEPS_H
+#define TT_COLLECTIVE_HOST_STEPS_H
+
+#include "collective/comm.h"
+
+tutti_status tt_step_make_room(tutti_comm *comm, uint64_t wanted);
+
+tutti_status tt_step_await_slowly(tutti_comm *comm, int local);
+
+/* Starts the next step, once its post, and its stage if it is to be `staged`, may be written. */
+static inline tutti_status tt_step_begin(tutti_comm *comm, bool staged)
+{
+    tt_board *board = &comm->board;
+    const uint64_t step = ++board->step, ring = staged ? TT_STAGES : TT_POSTS;
+    /* Waiting for more than is needed makes the next few steps free. */
+    return step < board->reached + ring ? TUTTI_OK : tt_step_make_room(comm, step - ring / 2);
+}
+
+static inline void tt_step_post(tutti_comm *comm)
+{
+    const tt_board *board = &comm->board;
+    tt_post *post = &board->sheet[comm->host.layout.local]->post[board->step % TT_POSTS];
+    post->chain = comm->ledger.chain;
+    atomic_store_explicit(&post->step, board->step, memory_order_release);
+}
+
+/* Waits for a near rank's post of this step, and checks that it has made the same calls. */
+static inline tutti_status tt_step_await(tutti_comm *comm, int local)
+{
+    const tt_board *board = &comm->board;
+    tt_post *post = &board->sheet[local]->post[board->step % TT_POSTS];
+    __builtin_prefetch(
+        &board->sheet[local]->post[(board->step + 1) % TT_POSTS]); /* in case it is ahead */
+    return atomic_load_explicit(&post->step, memory_order_acquire) == board->step &&
+                   post->chain == comm->ledger.chain
+               ? TUTTI_OK
+               : tt_step_await_slowly(comm, local);
+}
+
+/* The same for the ranks 0 to `ranks` - 1. */
+static inline tutti_status tt_step_await_first(tutti_comm *comm, int ranks)
+{
+    tt_board *board = &comm->board;
+    const int me = comm->host.layout.local;
+    for (int local = 0; local < ranks && ranks > 2; local++)
+        __builtin_prefetch(&board->sheet[local]->post[board->step % TT_POSTS]);
+    for (int local = 0; local < ranks; local++)
+        if (local != me)
+            TT_TRY(tt_step_await(comm, local));
+    if (ranks == comm->host.layout.near)
+        board->reached = board->step;
+    return TUTTI_OK;
+}
+
+/* A step with nothing to say, after which this rank waits for the others' if it `waits`. */
+static inline tutti_status tt_step_empty(tutti_comm *comm, bool waits)
+{
+    TT_TRY(tt_step_begin(comm, false));
+    tt_step_post(comm);
+    return waits ? tt_step_await_first(comm, comm->host.layout.near) : TUTTI_OK;
+}
+
+/* Maps `bytes` at an offset in a near rank's arena. */
+static inline tutti_status tt_step_reach(tutti_comm *comm, int local, int64_t offset, int64_t bytes,
+                                         char **address)
+{
+    return tt_peer_arena_reach(&tt_peer_of(comm, tt_near_rank(&comm->host.layout, local))->arena,
+                               offset, bytes, address);
+}
+
+tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call);
+
+/* Both set `taken`, and leave a call that they do not take to the queues. */
+tutti_status tt_near_gather(tutti_comm *comm, const tt_call *call, bool *taken);
+tutti_status tt_near_scatter(tutti_comm *comm, const tt_call *call, bool *taken);
+
+/* A broadcast or an allgather. */
+tutti_status tt_near_share(tutti_comm *comm, const tt_call *call);
+
+#endif

@@ -1,0 +1,306 @@
+#include "collective/notes.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { NOTE_TAG = 0, WINDOW = 32 };
+
+/* Seconds that an inquiry waits for ranks to answer, and that a rank which has not reached the call
+ * in question goes on first. */
+static const double INQUIRY_TIME = 2, HEAD_START = 0.5;
+
+/* All of a note fits MPI's eager limit, so it arrives even if its sender stops calling MPI. */
+typedef struct {
+    enum { POSITION, TESTIMONY, FAILURE } kind;
+    int32_t from;
+    uint64_t comm, sequence, chain;
+    uint64_t queued[2]; /* the sender's transfers with the recipient */
+    uint64_t focus;     /* of an inquiry */
+    union {
+        tt_error error;          /* of a failure, or of a position that follows a refusal */
+        tt_claim claims[WINDOW]; /* up to `sequence`, by sequence number modulo WINDOW */
+    };
+} letter;
+
+struct tt_note {
+    letter letter;
+    MPI_Request request; /* of one that is sent */
+    double arrival;      /* of one that is received */
+};
+
+static void post(tutti_comm *comm, int peer, const letter *contents)
+{
+    tt_session *session = comm->session;
+    tt_note *note = peer == comm->rank ? NULL : malloc(sizeof *note);
+    if (!note || tt_reserve(&session->outbox, session->outbox.count + 1) != TUTTI_OK) {
+        free(note);
+        return;
+    }
+    note->letter = *contents;
+    note->letter.from = comm->rank;
+    note->letter.comm = comm->id;
+    memcpy(note->letter.queued, comm->links[peer].queued, sizeof contents->queued);
+    /* Synchronous, so that shutting down can tell when every note has been taken. */
+    if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, comm->session_rank[peer], NOTE_TAG,
+                   session->mpi, &note->request) == MPI_SUCCESS)
+        session->outbox.at[session->outbox.count++] = note;
+    else
+        free(note);
+}
+
+static void post_to_all(tutti_comm *comm, const letter *contents)
+{
+    for (int peer = 0; peer < comm->size; peer++)
+        post(comm, peer, contents);
+}
+
+static letter position_of(const tutti_comm *comm)
+{
+    return (letter){
+        .kind = POSITION, .sequence = comm->ledger.sequence, .chain = comm->ledger.chain};
+}
+
+void tt_notes_send_position(tutti_comm *comm, int peer)
+{
+    const letter position = position_of(comm);
+    if (comm->failure.status != TUTTI_OK)
+        return;
+    if (comm->rank > 0)
+        post(comm, comm->rank - 1, &position);
+    if (comm->rank + 1 < comm->size)
+        post(comm, comm->rank + 1, &position);
+    if (peer >= 0 && abs(peer - comm->rank) > 1)
+        post(comm, peer, &position);
+}
+
+void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *site)
+{
+    tt_ledger_add(&comm->ledger, (tt_signature){.call = TT_CALL_REFUSED, .count = status}, site);
+    letter position = position_of(comm);
+    tt_error_keep(&position.error, status);
+    comm->refusal = position.error;
+    comm->refused = position.sequence;
+    post_to_all(comm, &position);
+    (void)tt_error_raise(&position.error);
+}
+
+void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause)
+{
+    post_to_all(comm, &(letter){.kind = FAILURE, .error = *cause});
+}
+
+static void discard(tt_session *session, size_t place)
+{
+    free(session->inbox.at[place]);
+    session->inbox.at[place] = session->inbox.at[--session->inbox.count];
+}
+
+/* Moves the post: frees notes that were taken, and files those that have come. */
+static tutti_status collect(tt_session *session)
+{
+    for (size_t n = session->outbox.count; n-- > 0;) {
+        int taken = 0;
+        TT_TRY(TT_MPI(MPI_Test, &session->outbox.at[n]->request, &taken, MPI_STATUS_IGNORE));
+        if (taken) {
+            free(session->outbox.at[n]);
+            session->outbox.at[n] = session->outbox.at[--session->outbox.count];
+        }
+    }
+    for (;;) {
+        int found = 0;
+        MPI_Status about;
+        TT_TRY(TT_MPI(MPI_Iprobe, MPI_ANY_SOURCE, NOTE_TAG, session->mpi, &found, &about));
+        if (!found)
+            return TUTTI_OK;
+        TT_TRY(tt_reserve(&session->inbox, session->inbox.count + 1));
+        tt_note *note = calloc(1, sizeof *note);
+        if (!note)
+            return tt_out_of_memory("a note from another rank");
+        note->arrival = tt_now();
+        session->inbox.at[session->inbox.count++] = note;
+        TT_TRY(TT_MPI(MPI_Recv, &note->letter, sizeof note->letter, MPI_BYTE, about.MPI_SOURCE,
+                      NOTE_TAG, session->mpi, MPI_STATUS_IGNORE));
+    }
+}
+
+static int count_testimonies(const tutti_comm *comm)
+{
+    int count = 0;
+    TT_EACH (note, &comm->session->inbox)
+        count += (*note)->letter.kind == TESTIMONY && (*note)->letter.comm == comm->id;
+    return count;
+}
+
+static void take_claim(const letter *testimony, uint64_t sequence, tt_claim *claim)
+{
+    if (testimony->sequence - sequence < WINDOW)
+        *claim = testimony->claims[sequence % WINDOW];
+}
+
+static tutti_status describe_refusal(const tutti_comm *comm, int rank, const tt_error *refusal)
+{
+    return tt_fail(TUTTI_ERR_MISMATCH, "rank %d (node %s) refused a call that others made: %s",
+                   rank, tt_host_of(comm, rank), refusal->message);
+}
+
+static tutti_status judge(const tutti_comm *comm, const letter *own)
+{
+    tt_claim *claims = calloc((size_t)comm->size, sizeof *claims);
+    if (!claims)
+        return tt_fail(TUTTI_ERR_MISMATCH, "ranks disagree on a collective");
+    uint64_t sequence = own->focus > WINDOW ? own->focus - WINDOW : 0;
+    do {
+        sequence++;
+        memset(claims, 0, (size_t)comm->size * sizeof *claims);
+        take_claim(own, sequence, &claims[comm->rank]);
+        TT_EACH (note, &comm->session->inbox)
+            if ((*note)->letter.kind == TESTIMONY && (*note)->letter.comm == comm->id)
+                take_claim(&(*note)->letter, sequence, &claims[(*note)->letter.from]);
+    } while (sequence < own->focus && !tt_claims_differ(claims, comm->size));
+
+    char what[48];
+    (void)snprintf(what, sizeof what, "collective %llu", (unsigned long long)sequence);
+    const tutti_status status = sequence == comm->refused
+                                    ? describe_refusal(comm, comm->rank, &comm->refusal)
+                                    : tt_report_mismatch(comm, claims, what);
+    free(claims);
+    return status;
+}
+
+static tutti_status adopt_failure(tutti_comm *comm, const letter *note)
+{
+    /* A mismatch reads the same from every rank. */
+    if (note->error.status == TUTTI_ERR_MISMATCH)
+        return tt_comm_fail_quietly(comm, tt_error_raise(&note->error));
+    return tt_comm_fail_quietly(comm,
+                                tt_fail(note->error.status, "on rank %d (node %s): %s", note->from,
+                                        tt_host_of(comm, note->from), note->error.message));
+}
+
+static tutti_status blame_refusal(tutti_comm *comm, const letter *note)
+{
+    return tt_comm_fail(comm, describe_refusal(comm, note->from, &note->error));
+}
+
+static bool history_differs(const tutti_comm *comm, const letter *position)
+{
+    const tt_entry *own = tt_ledger_find(&comm->ledger, position->sequence);
+    return own && own->chain != position->chain;
+}
+
+/* A note that explains the trouble by itself ends an inquiry. */
+static bool is_explained(tutti_comm *comm)
+{
+    TT_EACH (note, &comm->session->inbox) {
+        const letter *other = &(*note)->letter;
+        if (other->comm == comm->id && other->kind == FAILURE)
+            return adopt_failure(comm, other) != TUTTI_OK;
+        if (other->comm == comm->id && other->kind == POSITION && other->error.status != TUTTI_OK &&
+            history_differs(comm, other))
+            return blame_refusal(comm, other) != TUTTI_OK;
+    }
+    return false;
+}
+
+static tutti_status inquire(tutti_comm *comm, uint64_t focus)
+{
+    letter own = {.kind = TESTIMONY, .focus = focus};
+    own.sequence = focus < comm->ledger.sequence ? focus : comm->ledger.sequence;
+    for (uint64_t back = 0; back < WINDOW; back++) {
+        const tt_entry *entry = tt_ledger_find(&comm->ledger, own.sequence - back);
+        if (entry)
+            own.claims[(own.sequence - back) % WINDOW] = tt_claim_of(entry->signature, entry->site);
+    }
+    post_to_all(comm, &own);
+    const double end = tt_now() + INQUIRY_TIME;
+    while (collect(comm->session) == TUTTI_OK) {
+        if (is_explained(comm))
+            return tt_error_raise(&comm->failure);
+        if (count_testimonies(comm) >= comm->size - 1 || tt_now() > end)
+            break;
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    }
+    return tt_comm_fail_quietly(comm, judge(comm, &own));
+}
+
+tutti_status tt_notes_inquire(tutti_comm *comm)
+{
+    return inquire(comm, comm->ledger.sequence);
+}
+
+/* A rank that has gone on to a later collective will queue no more transfers for this stretch. */
+static bool left_transfer_unmatched(const tutti_comm *comm, const letter *position)
+{
+    const uint64_t *mine = comm->links[position->from].queued, *theirs = position->queued;
+    if (position->sequence > comm->ledger.sequence)
+        return mine[TT_SENDING] > theirs[TT_RECEIVING] || mine[TT_RECEIVING] > theirs[TT_SENDING];
+    return position->sequence < comm->ledger.sequence &&
+           (theirs[TT_SENDING] > mine[TT_RECEIVING] || theirs[TT_RECEIVING] > mine[TT_SENDING]);
+}
+
+static void blame_transfer(tutti_comm *comm, const letter *position)
+{
+    const bool ahead = position->sequence > comm->ledger.sequence;
+    const int gone = ahead ? position->from : comm->rank,
+              left = ahead ? comm->rank : position->from;
+    (void)tt_comm_fail(
+        comm,
+        tt_fail(TUTTI_ERR_MISMATCH,
+                "rank %d (node %s) went on past collective %llu without the send "
+                "or receive that rank %d waits for",
+                gone, tt_host_of(comm, gone),
+                (unsigned long long)(ahead ? comm->ledger.sequence : position->sequence), left));
+}
+
+/* Returns whether the note has no more to tell. */
+static bool act_on(tutti_comm *comm, const tt_note *note)
+{
+    const letter *other = &note->letter;
+    const bool ahead = other->sequence > comm->ledger.sequence;
+    if (other->kind == FAILURE) {
+        (void)adopt_failure(comm, other);
+    } else if (other->kind == TESTIMONY) {
+        if (!ahead || tt_now() > note->arrival + HEAD_START)
+            (void)inquire(comm, other->focus);
+        return false;
+    } else if (history_differs(comm, other)) {
+        (void)(other->error.status != TUTTI_OK ? blame_refusal(comm, other)
+                                               : inquire(comm, other->sequence));
+    } else if (left_transfer_unmatched(comm, other)) {
+        /* Ranks in different collectives look like this too; the one that is ahead can tell. */
+        if (ahead && other->error.status != TUTTI_OK)
+            (void)blame_refusal(comm, other);
+        else if (!ahead)
+            blame_transfer(comm, other);
+    }
+    return !ahead;
+}
+
+tutti_status tt_notes_read(tt_session *session)
+{
+    TT_TRY(collect(session));
+    for (size_t n = 0; n < session->inbox.count;) {
+        const tt_note *note = session->inbox.at[n];
+        bool spent = note->letter.comm < session->next_id; /* else its communicator is on the way */
+        TT_EACH (comm, &session->comms)
+            if ((*comm)->id == note->letter.comm && (*comm)->failure.status == TUTTI_OK)
+                spent = act_on(*comm, note);
+        if (spent)
+            discard(session, n);
+        else
+            n++;
+    }
+    return TUTTI_OK;
+}
+
+void tt_notes_close(tt_session *session)
+{
+    TT_EACH (note, &session->outbox) {
+        (void)MPI_Request_free(&(*note)->request);
+        tt_abandon(*note);
+    }
+    TT_EACH (note, &session->inbox)
+        free(*note);
+    free(session->outbox.at);
+    free(session->inbox.at);
+}

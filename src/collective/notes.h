@@ -1,0 +1,28 @@
+/* Notes: small MPI messages outside the flow of data, which ranks read whenever a wait is slow.
+ * They find mismatches in which ranks wait for each other in different places, gather the facts
+ * for the message, and spread the first failure. Sending is best effort: the deadline remains. */
+#ifndef TT_COLLECTIVE_NOTES_H
+#define TT_COLLECTIVE_NOTES_H
+
+#include "collective/comm.h"
+
+/* Reads what has arrived and acts on it, which may fail communicators. */
+tutti_status tt_notes_read(tt_session *session);
+
+/* Tells this rank's neighbours in rank order, and `peer` unless that is -1, how far it has come. If
+ * any two ranks' histories differ, so do those of two neighbours. */
+void tt_notes_send_position(tutti_comm *comm, int peer);
+
+/* Gives a refused call a sequence number, and tells all ranks the thread's message. If they all
+ * refuse it alike, the communicator goes on. */
+void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *site);
+
+void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause);
+
+/* This rank has seen a history that differs from its own. Asks all ranks for theirs, and fails the
+ * communicator with the first difference. */
+tutti_status tt_notes_inquire(tutti_comm *comm);
+
+void tt_notes_close(tt_session *session);
+
+#endif

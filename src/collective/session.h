@@ -1,0 +1,69 @@
+/* A session: what a communicator from tutti_comm_create shares with those derived from it. */
+#ifndef TT_COLLECTIVE_SESSION_H
+#define TT_COLLECTIVE_SESSION_H
+
+#include "backend/cpu/cpu.h"
+#include "backend/heap.h"
+#include "topology/host.h"
+
+typedef struct tt_note tt_note;
+
+/* Another rank of the session. */
+typedef struct tt_peer {
+    char host[TT_HOST_NAME_BYTES];
+    uint64_t node, device; /* labels: ranks with equal ones are near */
+    tt_peer_arena arena;   /* open if it is on this node */
+    tt_exports *exports;   /* if it is on this GPU */
+    unsigned retirements;  /* of its exports, when this rank last looked */
+} tt_peer;
+
+/* A near rank's device segment that this rank has mapped. */
+typedef struct tt_import {
+    tt_export *export;
+    char *base;
+} tt_import;
+
+typedef struct tt_session {
+    MPI_Comm mpi;   /* a duplicate of the caller's, for point-to-point messages only */
+    bool connected; /* `mpi` is ready */
+    int rank, size, tags;
+    int first_failed; /* during set-up: the lowest rank with an error, and that error */
+    tt_error first_error;
+    tt_settings settings;
+    bool crowded;       /* this host has more ranks than CPUs, so waits yield at once */
+    bool spin;          /* ranks that share this GPU may wait inside kernels */
+    bool capturing;     /* device work goes into a graph */
+    bool tainted;       /* a failure has left MPI messages astray */
+    bool device_in_use; /* by a thread that was left behind, so it is never closed */
+    bool closing;       /* no more notes are sent */
+    tt_peer *peers;
+    tt_cpu *cpu;
+    tt_backend *backend; /* the CPU's, or a device's */
+    tt_heap host_heap, device_heap, *heap;
+    tutti_recorder *recorder;
+    TT_VECTOR(tutti_comm *) comms;
+    uint64_t next_id; /* no communicator of this rank has had this id or a higher one */
+    TT_VECTOR(tt_note *) inbox, outbox;
+    TT_VECTOR(char *) spare_heads; /* see host/far.c */
+    TT_VECTOR(tt_import) imports;
+    char mpi_version[128];
+} tt_session;
+
+/* Collective. All ranks return the same error, if any has one: `earlier` is this rank's so far. */
+tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_status earlier,
+                             tt_session **session);
+
+/* Collective, unless the session is tainted. Frees it whatever the status. */
+tutti_status tt_session_close(tt_session *session);
+
+/* An allgather of `bytes` from each rank, for the time before there is a communicator. If any
+ * `status` is an error, all ranks return the lowest failed rank's instead. */
+tutti_status tt_session_gather(tt_session *session, tutti_status status, const void *mine,
+                               size_t bytes, void *all);
+
+/* Turns an MPI return code into a status. */
+tutti_status tt_mpi_status(int code, const char *function);
+
+#define TT_MPI(function, ...) tt_mpi_status(function(__VA_ARGS__), #function)
+
+#endif

@@ -1,0 +1,252 @@
+/* Operations on whole chains. */
+#include "core/chain.h"
+
+#include "kernels/functions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool uses_operand(const tt_node *node)
+{
+    return node->code == TT_NODE_LOAD || node->code == TT_NODE_LOOKUP ||
+           node->code == TT_NODE_INDEX;
+}
+
+static bool uses_scalar(const tt_node *node)
+{
+    return node->code == TT_NODE_SCALAR || node->code == TT_NODE_RANDOM;
+}
+
+/* Old numbers to new ones. While marking, any non-zero entry means "kept". */
+typedef struct {
+    tt_ref node[TT_MAX_NODES];
+    uint8_t operand[TT_MAX_OPERANDS], scalar[TT_MAX_SCALARS];
+} renumbering;
+
+static tt_node renumber(const renumbering *map, tt_node node)
+{
+    for (int k = 0; k < 3; k++)
+        node.arg[k] = map->node[node.arg[k]];
+    if (uses_operand(&node))
+        node.operand = map->operand[node.operand];
+    if (uses_scalar(&node))
+        node.scalar = map->scalar[node.scalar];
+    return node;
+}
+
+static void mark(tt_chain *chain, renumbering *map)
+{
+    memset(map->node, 0, chain->nodes.count * sizeof *map->node);
+    memset(map->scalar, 0, sizeof map->scalar);
+    TT_EACH (operand, &chain->operands) {
+        operand->read = false;
+        if (tt_operand_written(operand))
+            map->node[operand->value[0]] = map->node[operand->value[1]] =
+                map->node[operand->condition] = 1;
+    }
+    for (size_t n = chain->nodes.count - 1; n > 0; n--) {
+        const tt_node *node = &chain->nodes.at[n];
+        if (!map->node[n])
+            continue;
+        map->node[node->arg[0]] = map->node[node->arg[1]] = map->node[node->arg[2]] = 1;
+        if (uses_operand(node))
+            chain->operands.at[node->operand].read = true;
+        if (uses_scalar(node))
+            map->scalar[node->scalar] = map->scalar[node->scalar + (node->code == TT_NODE_RANDOM)] =
+                1;
+    }
+    map->node[0] = 0;
+}
+
+tutti_status tt_chain_finish(tt_chain *chain)
+{
+    renumbering map;
+    TT_TRY(chain->status);
+    mark(chain, &map);
+
+    size_t kept = 0;
+    for (size_t s = 0; s < chain->scalars.count; s++)
+        if (map.scalar[s]) {
+            map.scalar[s] = (uint8_t)kept;
+            chain->scalars.at[kept++] = chain->scalars.at[s];
+        }
+    chain->scalars.count = kept;
+
+    kept = 0;
+    for (size_t o = 0; o < chain->operands.count; o++)
+        if (chain->operands.at[o].read || tt_operand_written(&chain->operands.at[o])) {
+            map.operand[o] = (uint8_t)kept;
+            chain->operands.at[kept++] = chain->operands.at[o];
+        }
+    chain->operands.count = kept;
+
+    kept = 1;
+    for (size_t n = 1; n < chain->nodes.count; n++)
+        if (map.node[n]) {
+            map.node[n] = (tt_ref)kept;
+            chain->nodes.at[kept++] = renumber(&map, chain->nodes.at[n]);
+        }
+    chain->nodes.count = kept;
+
+    TT_EACH (operand, &chain->operands) {
+        operand->condition = tt_operand_written(operand) ? map.node[operand->condition] : 0;
+        operand->value[0] = map.node[operand->value[0]];
+        operand->value[1] = map.node[operand->value[1]];
+    }
+    return TUTTI_OK;
+}
+
+void tt_chain_append(tt_chain *chain, const tt_chain *next)
+{
+    renumbering map;
+    map.node[0] = 0;
+    for (size_t s = 0; s < next->scalars.count; s++)
+        map.scalar[s] = (uint8_t)tt_chain_scalar(chain, &next->scalars.at[s]);
+    for (size_t o = 0; o < next->operands.count; o++)
+        map.operand[o] =
+            (uint8_t)tt_chain_operand(chain, &next->operands.at[o].view, next->operands.at[o].role);
+    for (size_t n = 1; n < next->nodes.count; n++) {
+        const tt_node node = renumber(&map, next->nodes.at[n]);
+        map.node[n] = node.code == TT_NODE_LOAD ? tt_chain_load(chain, node.operand, node.part)
+                                                : tt_chain_node(chain, node);
+    }
+    for (size_t o = 0; o < next->operands.count; o++) {
+        const tt_operand *operand = &next->operands.at[o];
+        const tt_ref value[2] = {map.node[operand->value[0]], map.node[operand->value[1]]};
+        const tt_ref condition = map.node[operand->condition];
+        if (operand->role == TT_RESULT)
+            tt_chain_reduce(chain, map.operand[o], operand->fold, value, condition);
+        else if (tt_operand_written(operand))
+            tt_chain_store(chain, map.operand[o], value, condition);
+    }
+}
+
+static bool has_shape(const tt_operand *operand)
+{
+    return operand->role == TT_ELEMENTS || operand->role == TT_INDICES;
+}
+
+/* The bytes that all operands move by along an axis. Stores count double, as they cost more. */
+static int64_t axis_cost(const tt_chain *chain, int axis)
+{
+    int64_t cost = 0;
+    TT_EACH (operand, &chain->operands)
+        if (operand->role == TT_ELEMENTS)
+            cost +=
+                tt_min(llabs(operand->view.axis[axis].stride), TT_MAX_SPAN / 4 / TT_MAX_OPERANDS)
+                << tt_operand_written(operand);
+    return cost;
+}
+
+static bool continues(const tt_chain *chain, int axis, int slot)
+{
+    TT_EACH (operand, &chain->operands)
+        if (has_shape(operand) &&
+            operand->view.axis[axis].stride != operand->step[slot] * chain->loop[slot])
+            return false;
+    return true;
+}
+
+void tt_chain_plan_loop(tt_chain *chain)
+{
+    int order[TUTTI_MAX_AXES], axes = 0; /* innermost first */
+    int64_t cost[TUTTI_MAX_AXES];
+    for (int a = chain->shape.axes - 1; a >= 0; a--) {
+        if (chain->shape.axis[a].extent == 1)
+            continue;
+        cost[a] = axis_cost(chain, a);
+        int place = axes++;
+        for (; place > 0 && cost[order[place - 1]] > cost[a]; place--)
+            order[place] = order[place - 1];
+        order[place] = a;
+    }
+
+    for (int slot = 0; slot < TUTTI_MAX_AXES; slot++)
+        chain->loop[slot] = 1;
+    TT_EACH (operand, &chain->operands)
+        memset(operand->step, 0, sizeof operand->step);
+    int slot = TUTTI_MAX_AXES;
+    for (int k = 0; k < axes; k++) {
+        if (k == 0 || !continues(chain, order[k], slot)) {
+            slot--;
+            TT_EACH (operand, &chain->operands)
+                if (has_shape(operand))
+                    operand->step[slot] = operand->view.axis[order[k]].stride;
+        }
+        chain->loop[slot] *= chain->shape.axis[order[k]].extent;
+    }
+}
+
+tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone)
+{
+    tt_chain *copy = calloc(1, sizeof *copy);
+    if (!copy)
+        return tt_out_of_memory("a zip");
+    tt_chain_start(copy, &chain->shape);
+    tt_chain_append(copy, chain);
+    const tutti_status status = copy->status;
+    if (status == TUTTI_OK) {
+        (void)tt_chain_finish(copy);
+        *clone = copy;
+    } else {
+        tt_chain_free(copy);
+        free(copy);
+    }
+    return status;
+}
+
+void tt_chain_free(tt_chain *chain)
+{
+    free(chain->nodes.at);
+    free(chain->operands.at);
+    free(chain->scalars.at);
+}
+
+/* A number of any real type, in the widest type of its kind. */
+static tutti_type read_number(tutti_type type, const void *element, tt_word *number)
+{
+    switch (type) {
+#define READ(id, name, member, domain)                                                             \
+    case TUTTI_##id: {                                                                             \
+        tt_##name stored;                                                                          \
+        memcpy(&stored, element, sizeof stored);                                                   \
+        number->member = (tt_##member)tt_widen_##name(stored);                                     \
+        return domain;                                                                             \
+    }
+#define READ_SIGNED(id, name) READ(id, name, i64, TUTTI_I64)
+#define READ_UNSIGNED(id, name) READ(id, name, u64, TUTTI_U64)
+#define READ_REAL(id, name) READ(id, name, f64, TUTTI_F64)
+#define READ_SMALL READ_REAL
+#define READ_COMPLEX(id, name)
+#define READ_LOCATED(id, name)
+#define READ_EXACT(id, name)
+#define TT_TYPE(id, name, family, wide, value) READ_##family(id, name)
+#include "kernels/types.def"
+    default: return TUTTI_I64;
+    }
+}
+
+void tt_scalar_assign(tt_scalar *scalar, tutti_type type, const void *element)
+{
+    tt_word number = {0};
+    tutti_type domain = TUTTI_I64;
+    if (scalar->part < tt_parts_of(type))
+        domain = read_number(tt_part_type(type, scalar->part),
+                             tt_advance(element, scalar->part * tt_size_of(type) / 2), &number);
+    scalar->value.u64 = 0;
+    switch (tt_types[scalar->type].value) {
+#define ASSIGN(id, name)                                                                           \
+    case TUTTI_##id:                                                                               \
+        scalar->value.name = domain == TUTTI_F64   ? tt_cast_##name##_f64(number.f64)              \
+                             : domain == TUTTI_I64 ? tt_cast_##name##_i64(number.i64)              \
+                                                   : tt_cast_##name##_u64(number.u64);             \
+        break
+        ASSIGN(I32, i32);
+        ASSIGN(U32, u32);
+        ASSIGN(I64, i64);
+        ASSIGN(U64, u64);
+        ASSIGN(F32, f32);
+        ASSIGN(F64, f64);
+    default: break;
+    }
+}

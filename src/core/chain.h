@@ -1,0 +1,198 @@
+/* A chain: what happens to each element of one shape. Zips and random fills each describe
+ * themselves as one, fusing appends one to another, and each backend turns it into a single pass.
+ *
+ * Nodes are real scalars in static single assignment; a complex number is two. A load sees memory
+ * as it was before the chain, and each operand is written at most once, after all loads. */
+#ifndef TT_CORE_CHAIN_H
+#define TT_CORE_CHAIN_H
+
+#include "core/generator.h"
+#include "core/view.h"
+#include "kernels/fold.h"
+
+enum { TT_MAX_NODES = 8192, TT_MAX_OPERANDS = 64, TT_MAX_SCALARS = 128, TT_NAME_BYTES = 64 };
+
+/* A node's number. Node 0 stands for none. */
+typedef uint16_t tt_ref;
+
+typedef enum tt_function {
+#define TT_BOTH(name, ...) TT_FN_##name,
+#define TT_REAL TT_BOTH
+#define TT_MATH TT_BOTH
+#define TT_BITS TT_BOTH
+#include "kernels/functions.def"
+#undef TT_BOTH
+#undef TT_REAL
+#undef TT_MATH
+#undef TT_BITS
+    TT_FUNCTION_COUNT
+} tt_function;
+
+typedef struct tt_function_info {
+    const char *name;
+    int arity;
+    bool truth, floats, integers;
+} tt_function_info;
+
+extern const tt_function_info tt_functions[TT_FUNCTION_COUNT];
+
+typedef enum tt_variate {
+#define TT_VARIATE(id, type, name) TT_VARIATE_##id,
+#include "kernels/variates.def"
+#undef TT_VARIATE
+    TT_VARIATE_COUNT
+} tt_variate;
+
+typedef enum tt_node_code {
+    TT_NODE_NONE,
+    TT_NODE_CONSTANT,
+    TT_NODE_SCALAR, /* scalars[scalar] */
+    TT_NODE_LOAD,   /* `part` of this element of operands[operand] */
+    TT_NODE_LOOKUP, /* `part` of element arg[0] of a table, if arg[1] is none or true */
+    TT_NODE_INDEX,  /* this element's number in a TT_INDICES operand */
+    TT_NODE_RANDOM, /* the variate `detail` at position arg[0] * parts + part; see tt_chain_random
+                     */
+    TT_NODE_CAST,   /* arg[0] as `type` */
+    TT_NODE_ROUND,  /* arg[0] as it would be after a store and a load of the type `detail` */
+    TT_NODE_SELECT, /* arg[0] ? arg[1] : arg[2] */
+    TT_NODE_CALL    /* the tt_function `detail` */
+} tt_node_code;
+
+/* It has no padding, so nodes are compared and hashed as bytes. */
+typedef struct tt_node {
+    tt_word constant;
+    tt_ref arg[3];
+    uint8_t code, type, detail, part, parts;
+    uint8_t operand, scalar;
+    uint8_t uniform; /* the same for every element */
+    uint16_t zero;
+} tt_node;
+
+typedef enum tt_role {
+    TT_ELEMENTS, /* has the chain's shape, and is loaded and stored element by element */
+    TT_INDICES,  /* has the shape but no memory: its "addresses" are numbers */
+    TT_TABLE,    /* has one axis, and is read at computed places */
+    TT_RESULT    /* one element, which takes a reduction */
+} tt_role;
+
+typedef struct tt_operand {
+    tutti_view view;
+    tt_role role;
+    bool read;        /* set by tt_chain_finish */
+    tt_ref value[2];  /* the parts to store or to reduce, or none */
+    tt_ref condition; /* which elements are stored; none for all */
+    tt_fold_kind fold;
+    tutti_type domain;
+    tt_partial identity;
+    int64_t step[TUTTI_MAX_AXES]; /* its strides along tt_chain.loop */
+} tt_operand;
+
+/* A value that may change between runs with no change to the generated code. */
+typedef struct tt_scalar {
+    enum { TT_SCALAR_FIXED, TT_SCALAR_PARAM, TT_SCALAR_SEED, TT_SCALAR_DRAW } kind;
+    tutti_type type; /* of a parameter, as the caller gave it */
+    int part;
+    tt_word value;    /* of a draw: how many fills come before it in a run */
+    uint64_t per_run; /* of a draw: the fills in a whole run */
+    tutti_rng *rng;
+    char name[TT_NAME_BYTES];
+} tt_scalar;
+
+typedef struct tt_chain {
+    tutti_view shape; /* only its axes count */
+    TT_VECTOR(tt_node) nodes;
+    TT_VECTOR(tt_operand) operands;
+    TT_VECTOR(tt_scalar) scalars;
+    int64_t loop[TUTTI_MAX_AXES]; /* the extents to run over, outermost first, padded with 1 */
+    tutti_status status;          /* of building it: the first failure sticks */
+} tt_chain;
+
+/* Building. A function that fails sets chain->status and returns node or operand 0. */
+
+/* Empties a chain, which keeps its memory. */
+void tt_chain_start(tt_chain *chain, const tutti_view *shape);
+
+/* Finds or adds an operand. As TT_ELEMENTS, a view of one element is repeated over the shape. */
+int tt_chain_operand(tt_chain *chain, const tutti_view *view, tt_role role);
+
+/* Adds a node, or finds its twin. */
+tt_ref tt_chain_node(tt_chain *chain, tt_node node);
+
+int tt_chain_scalar(tt_chain *chain, const tt_scalar *scalar);
+
+tt_ref tt_chain_constant(tt_chain *chain, tutti_type type, tt_word value);
+tt_ref tt_chain_integer(tt_chain *chain, tutti_type type, int64_t value);
+tt_ref tt_chain_real(tt_chain *chain, tutti_type type, double value);
+
+/* A number that should not be part of the generated code, so that kernels are shared. */
+tt_ref tt_chain_fixed(tt_chain *chain, tutti_type type, tt_word value);
+
+/* The same for an i64, which is kept once however often it is asked for. */
+tt_ref tt_chain_size(tt_chain *chain, int64_t size);
+
+/* What an element holds at this point of the chain, with earlier stores taken into account. */
+tt_ref tt_chain_load(tt_chain *chain, int operand, int part);
+
+void tt_chain_store(tt_chain *chain, int operand, const tt_ref value[2], tt_ref condition);
+
+void tt_chain_reduce(tt_chain *chain, int operand, tt_fold_kind fold, const tt_ref value[2],
+                     tt_ref condition);
+
+/* first + the sum of weight[a] * coordinate[a], as an i64. */
+tt_ref tt_chain_index(tt_chain *chain, int64_t first, const int64_t weight[TUTTI_MAX_AXES]);
+
+/* The elements' numbers in the global array that `placed` is a box of. */
+tt_ref tt_chain_global_index(tt_chain *chain, const tutti_view *placed);
+
+/* Value `position` * `parts` + `part` of a fill, whose seed and draw are `scalar` and the next. */
+tt_ref tt_chain_random(tt_chain *chain, tt_variate variate, int scalar, tt_ref position, int part,
+                       int parts);
+
+/* Converts to what a store and a load of `type`, which is not complex, would give. */
+tt_ref tt_chain_cast(tt_chain *chain, tt_ref value, tutti_type type);
+
+/* The arguments have one type. Unused ones are none. */
+tt_ref tt_chain_call(tt_chain *chain, tt_function function, tt_ref a, tt_ref b, tt_ref c);
+
+tt_ref tt_chain_select(tt_chain *chain, tt_ref condition, tt_ref yes, tt_ref no);
+
+static inline tutti_type tt_chain_type(const tt_chain *chain, tt_ref value)
+{
+    return value ? (tutti_type)chain->nodes.at[value].type : TUTTI_I32;
+}
+
+static inline bool tt_operand_written(const tt_operand *operand)
+{
+    return operand->value[0] != 0;
+}
+
+/* Whole chains. */
+
+/* Drops what no output depends on, and returns chain->status. */
+tutti_status tt_chain_finish(tt_chain *chain);
+
+/* Sets `loop` and each operand's `step`: few axes, with the innermost nearest to dense. */
+void tt_chain_plan_loop(tt_chain *chain);
+
+/* Adds `next` to the end of `chain`. The caller has checked that one pass can do both. */
+void tt_chain_append(tt_chain *chain, const tt_chain *next);
+
+tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone);
+
+/* Frees what a chain holds, but not the chain. */
+void tt_chain_free(tt_chain *chain);
+
+/* What a scalar is worth in a run that starts now. */
+static inline tt_word tt_scalar_value(const tt_scalar *scalar)
+{
+    if (scalar->kind == TT_SCALAR_SEED)
+        return (tt_word){.u64 = scalar->rng->seed};
+    if (scalar->kind == TT_SCALAR_DRAW)
+        return (tt_word){.u64 = scalar->rng->draw + scalar->value.u64};
+    return scalar->value;
+}
+
+/* Sets a parameter's part from an element of any number type. */
+void tt_scalar_assign(tt_scalar *scalar, tutti_type type, const void *element);
+
+#endif

@@ -1,0 +1,119 @@
+#include "core/op.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* clang-format off */
+#define NONE {TT_NO_RANK, false}
+#define ALL {TT_EVERY_RANK, false}
+#define ROOT {TT_THE_ROOT, false}
+#define ALL_BLOCKS {TT_EVERY_RANK, true}
+#define ROOT_BLOCKS {TT_THE_ROOT, true}
+
+const tt_pattern_info tt_patterns[TT_PATTERN_COUNT] = {
+    /*                     name              send         recv         reduces rooted */
+    [TT_ALLREDUCE]      = {"allreduce",      ALL,         ALL,         true,   false},
+    [TT_REDUCE]         = {"reduce",         ALL,         ROOT,        true,   true},
+    [TT_SCAN]           = {"scan",           ALL,         ALL,         true,   false},
+    [TT_EXSCAN]         = {"exscan",         ALL,         ALL,         true,   false},
+    [TT_REDUCE_SCATTER] = {"reduce_scatter", ALL_BLOCKS,  ALL,         true,   false},
+    [TT_BROADCAST]      = {"broadcast",      ROOT,        ALL,         false,  true},
+    [TT_ALLGATHER]      = {"allgather",      ALL,         ALL_BLOCKS,  false,  false},
+    [TT_GATHER]         = {"gather",         ALL,         ROOT_BLOCKS, false,  true},
+    [TT_SCATTER]        = {"scatter",        ROOT_BLOCKS, ALL,         false,  true},
+    [TT_ALLTOALL]       = {"alltoall",       ALL_BLOCKS,  ALL_BLOCKS,  false,  false},
+    [TT_BARRIER]        = {"barrier",        NONE,        NONE,        false,  false},
+    [TT_SEND]           = {"send",           ALL,         NONE,        false,  false},
+    [TT_RECV]           = {"recv",           NONE,        ALL,         false,  false},
+};
+/* clang-format on */
+
+static bool found(tt_access *access, tutti_view *view, bool reads, bool writes)
+{
+    *access = (tt_access){*view, view, reads, writes};
+    return true;
+}
+
+static bool chain_access(tt_chain *chain, int index, tt_access *access)
+{
+    if ((size_t)index >= chain->operands.count)
+        return false;
+    tt_operand *operand = &chain->operands.at[index];
+    if (operand->role != TT_INDICES)
+        return found(access, &operand->view, operand->read, tt_operand_written(operand));
+    *access = (tt_access){.view = tutti_view_array(NULL, TUTTI_U8, 0)};
+    return true;
+}
+
+static bool collective_access(tt_collective *op, int index, tt_access *access)
+{
+    if (index < 2)
+        return found(access, index ? &op->recv.view : &op->send.view, !index, index);
+    if (index > 2 || !op->factor_address)
+        return false;
+    *access = (tt_access){.view = tutti_view_array(op->factor_address, op->type, 1), .reads = true};
+    return true;
+}
+
+bool tt_op_access(tt_op *op, int index, tt_access *access)
+{
+    switch (op->kind) {
+    case TT_OP_CHAIN: return chain_access(op->chain, index, access);
+    case TT_OP_COLLECTIVE: return collective_access(&op->collective, index, access);
+    case TT_OP_FFT:
+        return index < 2 && found(access, index ? &op->fft.out : &op->fft.in, !index, index);
+    case TT_OP_COPY:
+        return index < 2 && found(access, index ? &op->copy.to : &op->copy.from, !index, index);
+    case TT_OP_NONE: break;
+    }
+    return false;
+}
+
+bool tt_op_conflict(tt_op *a, tt_op *b)
+{
+    const tt_collective *first = &a->collective, *second = &b->collective;
+    if (a->kind == TT_OP_COLLECTIVE && b->kind == TT_OP_COLLECTIVE && !first->factor_address &&
+        !second->factor_address &&
+        !tt_collective_may_clash(&first->send.footprint, &first->recv.footprint, second))
+        return false;
+    tt_access x, y;
+    TT_EACH_ACCESS (x, a)
+        TT_EACH_ACCESS (y, b)
+            if ((x.writes || y.writes) && tt_view_overlap(&x.view, &y.view))
+                return true;
+    return false;
+}
+
+static tutti_status keep_tables(tt_collective *op, size_t ranks)
+{
+    op->tables = malloc(4 * ranks * sizeof *op->tables);
+    if (!op->tables)
+        return tt_out_of_memory("a collective's counts");
+    const int64_t **tables[] = {&op->send.counts, &op->send.offsets, &op->recv.counts,
+                                &op->recv.offsets};
+    for (size_t t = 0; t < TT_COUNT_OF(tables); t++)
+        if (*tables[t])
+            *tables[t] = memcpy(op->tables + t * ranks, *tables[t], ranks * sizeof *op->tables);
+    return TUTTI_OK;
+}
+
+tutti_status tt_op_keep(const tt_op *op, int ranks, tt_op *kept)
+{
+    *kept = *op;
+    if (op->kind == TT_OP_CHAIN)
+        return tt_chain_clone(op->chain, &kept->chain);
+    if (op->kind == TT_OP_COLLECTIVE && op->collective.ragged)
+        return keep_tables(&kept->collective, (size_t)ranks);
+    return TUTTI_OK;
+}
+
+void tt_op_free(tt_op *op)
+{
+    if (op->kind == TT_OP_CHAIN) {
+        tt_chain_free(op->chain);
+        free(op->chain);
+    } else if (op->kind == TT_OP_COLLECTIVE) {
+        free(op->collective.tables);
+    }
+    op->kind = TT_OP_NONE;
+}

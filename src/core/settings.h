@@ -1,0 +1,22 @@
+/* The TUTTI_* environment variables, with the caller's configuration laid over them. */
+#ifndef TT_CORE_SETTINGS_H
+#define TT_CORE_SETTINGS_H
+
+#include "core/util.h"
+#include "tutti/comm.h"
+
+typedef struct tt_settings {
+    tutti_backend backend;
+    int device;
+    void *stream;
+    double timeout; /* 0 for never */
+    bool optimize;
+} tt_settings;
+
+/* `settings` holds usable values even after a failure, since the peers must still be told. */
+tutti_status tt_settings_read(const tutti_config *config, tt_settings *settings);
+
+/* The pretend node of a host's rank under TUTTI_EMULATE_NODES, or -1 if that is not set. */
+tutti_status tt_settings_pretend_node(int local_rank, int local_size, int *node);
+
+#endif

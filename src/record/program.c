@@ -1,0 +1,239 @@
+/* Building, running and freeing programs. */
+#include "record/recorder.h"
+
+#include "collective/device/exchange.h"
+#include "collective/notes.h"
+#include "collective/run.h"
+
+tutti_status tt_program_party(tutti_program *program, tutti_comm *comm, tt_party **party)
+{
+    size_t place = 0;
+    while (place < program->parties.count && program->parties.at[place].comm->id < comm->id)
+        place++;
+    if (place == program->parties.count || program->parties.at[place].comm != comm) {
+        TT_TRY(tt_reserve(&program->parties, program->parties.count + 1));
+        tt_party *all = program->parties.at;
+        memmove(all + place + 1, all + place, (program->parties.count++ - place) * sizeof *all);
+        all[place] = (tt_party){.comm = comm};
+    }
+    *party = &program->parties.at[place];
+    return TUTTI_OK;
+}
+
+tutti_status tt_program_count_fills(tutti_program *program, tutti_rng *rng, uint64_t fills)
+{
+    if (rng->pending == 0) {
+        TT_TRY(tt_push(&program->generators, (tt_generator_use){rng, 0}));
+        rng->holders++;
+    }
+    rng->pending += fills;
+    return TUTTI_OK;
+}
+
+static void close_generators(tutti_program *program)
+{
+    TT_EACH (op, &program->ops) {
+        if (op->kind != TT_OP_CHAIN)
+            continue;
+        TT_EACH (scalar, &op->chain->scalars)
+            if (scalar->kind == TT_SCALAR_DRAW)
+                scalar->per_run = scalar->rng->pending;
+    }
+    TT_EACH (use, &program->generators) {
+        use->fills = use->rng->pending;
+        use->rng->pending = 0;
+    }
+}
+
+static tutti_status hold_memory(tutti_program *program, tt_op *op)
+{
+    tt_access access;
+    TT_EACH_ACCESS (access, op) {
+        tt_allocation *allocation = tt_heap_find(program->rec->session->heap, access.view.data);
+        if (!allocation)
+            continue;
+        TT_TRY(tt_push(&program->holds, allocation->base));
+        allocation->holders++;
+    }
+    return TUTTI_OK;
+}
+
+/* All that can fail on one rank alone comes before the agreement, which then tells the others. */
+static tutti_status prepare(tutti_program *program)
+{
+    tt_session *session = program->rec->session;
+    TT_TRY(tt_pass_fuse(program));
+    TT_TRY(tt_pass_place_temps(program));
+    TT_TRY(tt_reserve(&program->slots, program->ops.count));
+    TT_EACH (op, &program->ops) {
+        tt_slot *slot = &program->slots.at[program->slots.count++];
+        *slot = (tt_slot){0};
+        if (program->kept)
+            TT_TRY(hold_memory(program, op));
+        if (op->kind == TT_OP_CHAIN)
+            tt_chain_plan_loop(op->chain);
+        if (tt_op_needs_task(op))
+            TT_TRY(
+                session->backend->ops->prepare(session->backend, op, program->kept, &slot->task));
+    }
+    return tt_pass_find_dependencies(program);
+}
+
+static tutti_status fail_parties(const tutti_program *program, tutti_status status)
+{
+    tt_error cause;
+    cause.status = TUTTI_OK;
+    tt_error_keep(&cause, status);
+    TT_EACH (party, &program->parties)
+        if (cause.status != TUTTI_OK)
+            (void)tt_comm_fail(party->comm, tt_error_raise(&cause));
+    return tt_error_raise(&cause);
+}
+
+/* If the list will not run, ranks that have been told that it will, or that expect its sends and
+ * receives, must not be left waiting. Where all of them refuse alike, nothing is lost. */
+static tutti_status agree(tutti_program *program, tutti_status status)
+{
+    tt_error error;
+    error.status = TUTTI_OK;
+    tt_error_keep(&error, status);
+    size_t promised = 0;
+    TT_EACH (party, &program->parties) {
+        if (!party->collectives) {
+            tt_error_keep(&error, tt_error_raise(&party->comm->failure));
+            continue;
+        }
+        const size_t items = error.status == TUTTI_OK ? party->items : 0;
+        tt_error_keep(&error, tt_agree_on_list(party->comm, program->kept, program->site,
+                                               tt_error_raise(&error),
+                                               items ? program->items.at + party->first_item : NULL,
+                                               items, &party->terms));
+        party->sequence = party->comm->ledger.sequence;
+        if (error.status == TUTTI_OK)
+            promised = (size_t)(party - program->parties.at) + 1;
+    }
+    TT_EACH (party, &program->parties)
+        if (error.status != TUTTI_OK && party->comm->failure.status == TUTTI_OK &&
+            (!party->collectives || (size_t)(party - program->parties.at) < promised))
+            tt_notes_send_refusal(party->comm, tt_error_raise(&error), program->site);
+    return tt_error_raise(&error);
+}
+
+static tutti_status run_step(const tutti_program *program, const tt_step *step)
+{
+    if (step->kind == TT_STEP_LOCAL)
+        return tt_run_local(program->rec->session, &program->ops.at[step->first],
+                            program->slots.at[step->first].task);
+    if (step->kind == TT_STEP_TRANSFERS) {
+        const tt_transfer *transfers = &program->transfers.at[step->first];
+        return transfers->comm->data->ops->exchange(transfers, (int)step->count);
+    }
+    const tt_item *items = &program->items.at[step->first];
+    /* NCCL would match a send that is still under way with a collective's own receive. */
+    if (items->after_transfers && step->party->comm->gpu)
+        TT_TRY(tt_agree_on_transfers(step->party->comm));
+    return step->count > 1 ? tt_bucket_run(items, step->count, &step->party->terms.terms)
+                           : tt_collective_run(&items->op->collective, &step->party->terms.terms);
+}
+
+static tutti_status run_steps(const tutti_program *program)
+{
+    TT_EACH (step, &program->steps)
+        TT_TRY(run_step(program, step));
+    return TUTTI_OK;
+}
+
+static tutti_status capture(tutti_program *program)
+{
+    tt_session *session = program->rec->session;
+    tt_backend *backend = session->backend;
+    TT_EACH (transfer, &program->transfers) {
+        TT_TRY(tt_push(&program->receipts, *transfer));
+        program->receipts.at[program->receipts.count - 1].bytes = 0;
+        program->receipts.at[program->receipts.count - 1].buffer = NULL;
+    }
+    TT_TRY(backend->device->capture_begin(backend));
+    session->capturing = true;
+    tt_error error = {0};
+    tt_error_keep(&error, run_steps(program));
+    session->capturing = false;
+    tt_error_keep(&error, backend->device->capture_end(
+                              backend, error.status == TUTTI_OK ? &program->graph : NULL));
+    return tt_error_raise(&error);
+}
+
+tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
+{
+    close_generators(program);
+    TT_TRY(
+        agree(program, refusal->status == TUTTI_OK ? prepare(program) : tt_error_raise(refusal)));
+    tutti_status status = tt_pass_schedule(program);
+    if (status == TUTTI_OK && program->kept && program->rec->session->backend->device)
+        status = capture(program);
+    return fail_parties(program, status);
+}
+
+static tutti_status launch(tutti_program *program)
+{
+    tt_session *session = program->rec->session;
+    TT_EACH (slot, &program->slots)
+        if (slot->task)
+            TT_TRY(session->backend->device->refresh(session->backend, slot->task));
+    return tt_device_replay(session, program->graph, program->receipts.at,
+                            (int)program->receipts.count);
+}
+
+tutti_status tt_program_run(tutti_program *program)
+{
+    tutti_status status = TUTTI_OK;
+    TT_EACH (party, &program->parties) {
+        if (status == TUTTI_OK)
+            status = tt_error_raise(&party->comm->failure);
+        if (status == TUTTI_OK && program->kept && party->collectives)
+            status = tt_agree_on_replay(party->comm, party->sequence, program->site);
+    }
+    if (status == TUTTI_OK)
+        status = program->graph ? launch(program) : run_steps(program);
+    TT_EACH (use, &program->generators)
+        use->rng->draw += use->fills;
+    return fail_parties(program, status);
+}
+
+void tt_program_clear(tutti_program *program)
+{
+    tt_session *session = program->rec->session;
+    tt_backend *backend = session->backend;
+    if (program->graph)
+        backend->device->graph_destroy(backend, program->graph);
+    TT_EACH (slot, &program->slots)
+        if (slot->task)
+            backend->ops->release(backend, slot->task);
+    TT_EACH (op, &program->ops)
+        tt_op_free(op);
+    TT_EACH (use, &program->generators)
+        tt_rng_release(use->rng);
+    TT_EACH (hold, &program->holds)
+        tt_heap_release(session->heap, *hold);
+    program->graph = NULL;
+    program->recorded_ops = 0;
+    program->ops.count = program->temps.count = program->parties.count = program->generators.count =
+        0;
+    program->slots.count = program->items.count = program->transfers.count = program->steps.count =
+        0;
+    program->holds.count = program->receipts.count = program->parameters.count = 0;
+}
+
+void tt_program_retire(tutti_program *program)
+{
+    if (!program->rec)
+        return;
+    tt_program_clear(program);
+    tt_heap_release(program->rec->session->heap, program->temp_memory);
+    void *const lists[] = {program->ops.at,        program->temps.at,     program->parties.at,
+                           program->generators.at, program->slots.at,     program->items.at,
+                           program->steps.at,      program->transfers.at, program->holds.at,
+                           program->receipts.at,   program->parameters.at};
+    for (size_t k = 0; k < TT_COUNT_OF(lists); k++)
+        free(lists[k]);
+    *program = (tutti_program){0};
+}

@@ -1,0 +1,93 @@
+/* A list of ops, and the steps that the passes make of it. A group is a program that runs once. */
+#ifndef TT_RECORD_PROGRAM_H
+#define TT_RECORD_PROGRAM_H
+
+#include "collective/agree.h"
+
+typedef struct tt_temp {
+    int64_t bytes, offset;
+    size_t first, last; /* the ops between which it holds a value; `first` is past `last` if none */
+    bool written;
+} tt_temp;
+
+/* A communicator that the ops use. */
+typedef struct tt_party {
+    tutti_comm *comm;
+    bool collectives, transfers; /* which it has, refused ones included */
+    size_t first_item, items;
+    tt_list_terms terms;
+    uint64_t sequence; /* of the agreement, by which a replay names the program */
+} tt_party;
+
+typedef struct tt_generator_use {
+    tutti_rng *rng;
+    uint64_t fills;
+} tt_generator_use;
+
+typedef struct tt_step {
+    enum { TT_STEP_LOCAL, TT_STEP_COLLECTIVES, TT_STEP_TRANSFERS } kind;
+    size_t first, count; /* of `ops`, `items` or `transfers`; several collectives are packed */
+    const tt_party *party;
+} tt_step;
+
+/* What the passes know about one op. */
+typedef struct tt_slot {
+    tt_task *task;
+    size_t item;
+    uint64_t ancestors; /* a bit for each party whose collectives it depends on */
+    size_t turn;        /* ops run in the order of their turns, and then of their calls */
+} tt_slot;
+
+struct tutti_program {
+    tutti_recorder *rec; /* NULL once a communicator that it uses is gone */
+    const char *site;
+    bool kept; /* a recording, not a group */
+    int64_t recorded_ops;
+    TT_VECTOR(tt_op) ops;
+    TT_VECTOR(tt_temp) temps;
+    TT_VECTOR(tt_party) parties; /* by id */
+    TT_VECTOR(tt_generator_use) generators;
+    TT_VECTOR(tt_scalar) parameters; /* as recorded, even if no op needs one after the passes */
+
+    TT_VECTOR(tt_slot) slots;
+    TT_VECTOR(tt_item) items; /* by party, then in call order */
+    TT_VECTOR(tt_transfer) transfers;
+    TT_VECTOR(tt_step) steps;
+    TT_VECTOR(const void *) holds; /* on the heap's allocations */
+    char *temp_memory;
+    int64_t temp_bytes;
+    tt_graph *graph;
+    TT_VECTOR(tt_transfer)
+    receipts; /* on a device: its transfers with no data, for a replay's check */
+};
+
+static inline uint64_t tt_temp_index(uint64_t temp)
+{
+    return (temp & UINT32_MAX) - 1;
+}
+
+/* Finds or adds a party. */
+tutti_status tt_program_party(tutti_program *program, tutti_comm *comm, tt_party **party);
+
+/* Adds to the fills that one run takes from a generator. */
+tutti_status tt_program_count_fills(tutti_program *program, tutti_rng *rng, uint64_t fills);
+
+/* Runs the passes and the agreement. `refusal` is the first error among the calls, if any. */
+tutti_status tt_program_build(tutti_program *program, const tt_error *refusal);
+
+/* Queues the steps, and advances the generators. */
+tutti_status tt_program_run(tutti_program *program);
+
+/* Empties a program, which keeps its lists' memory and that of its temporaries. */
+void tt_program_clear(tutti_program *program);
+
+/* Frees all that a program holds. The queue is done with it. */
+void tt_program_retire(tutti_program *program);
+
+/* The passes, in order. */
+tutti_status tt_pass_fuse(tutti_program *program);
+tutti_status tt_pass_place_temps(tutti_program *program);
+tutti_status tt_pass_find_dependencies(tutti_program *program);
+tutti_status tt_pass_schedule(tutti_program *program);
+
+#endif

@@ -1,0 +1,182 @@
+/* Submitting ops, and waiting for them. */
+#include "record/recorder.h"
+
+#include "collective/notes.h"
+#include "collective/pack.h"
+#include "collective/run.h"
+#include "collective/wait.h"
+
+tutti_recorder *tutti_at(tutti_recorder *rec, const char *site)
+{
+    if (rec)
+        rec->site = site;
+    return rec;
+}
+
+tutti_status tt_require_closed(const tutti_recorder *rec, const char *function)
+{
+    if (!tt_recorder_is_open(rec))
+        return TUTTI_OK;
+    return tt_fail(TUTTI_ERR_STATE,
+                   "%s cannot be called inside a %s, whose ops have not run yet; end it first",
+                   function, rec->recording ? "recording" : "group");
+}
+
+tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task)
+{
+    return task ? session->backend->ops->run(session->backend, task)
+                : tt_copy_run(session, &op->copy);
+}
+
+static tutti_status run_local_now(tt_session *session, const tt_op *op)
+{
+    tt_backend *backend = session->backend;
+    tt_task *task = NULL;
+    if (op->kind == TT_OP_CHAIN)
+        tt_chain_plan_loop(op->chain);
+    if (tt_op_needs_task(op))
+        TT_TRY(backend->ops->prepare(backend, op, false, &task));
+    const tutti_status status = tt_run_local(session, op, task);
+    if (task)
+        backend->ops->release(backend, task);
+    return status;
+}
+
+static tutti_status run_collective_now(const tt_op *op)
+{
+    tutti_comm *comm = op->collective.comm;
+    if (tt_op_is_transfer(op)) {
+        const tt_transfer transfer = tt_transfer_of(op);
+        return tt_comm_fail(comm, comm->data->ops->exchange(&transfer, 1));
+    }
+    return tt_collective_run_alone(&op->collective, op->site);
+}
+
+static tutti_status enrol(tutti_recorder *rec, const tt_op *op)
+{
+    tt_party *party = NULL;
+    if (op->kind != TT_OP_COLLECTIVE || !op->collective.comm)
+        return TUTTI_OK;
+    TT_TRY(tt_program_party(&rec->open, op->collective.comm, &party));
+    *(tt_op_is_transfer(op) ? &party->transfers : &party->collectives) = true;
+    return TUTTI_OK;
+}
+
+tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op)
+{
+    tutti_program *open = &rec->open;
+    TT_TRY(enrol(rec, op));
+    TT_TRY(tt_reserve(&open->ops, open->ops.count + 1));
+    tt_op *kept = &open->ops.at[open->ops.count];
+    TT_TRY(tt_op_keep(op, op->kind == TT_OP_COLLECTIVE ? op->collective.comm->size : 0, kept));
+    open->ops.count++;
+    tt_access access;
+    if (open->temps.count)
+        TT_EACH_ACCESS (access, kept)
+            if (access.view.temp && access.writes)
+                open->temps.at[tt_temp_index(access.view.temp)].written = true;
+    return TUTTI_OK;
+}
+
+/* Peers must hear of a refused collective, or they would wait for it. */
+static tutti_status refuse(tutti_recorder *rec, const char *name, const tt_op *op,
+                           tutti_status status)
+{
+    tt_set_message("%s (%s): %s", name, tt_site_text(op->site), tutti_last_error());
+    if (tt_recorder_is_open(rec)) {
+        tt_error_keep(&rec->refusal, status);
+        (void)enrol(rec, op);
+    } else if (op->kind == TT_OP_COLLECTIVE && op->collective.comm) {
+        tt_notes_send_refusal(op->collective.comm, status, op->site);
+    }
+    return status;
+}
+
+tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status)
+{
+    const tutti_comm *comm = op->kind == TT_OP_COLLECTIVE ? op->collective.comm : NULL;
+    if (comm && comm->failure.status != TUTTI_OK) {
+        status = tt_error_raise(&comm->failure);
+        if (tt_recorder_is_open(rec))
+            tt_error_keep(&rec->refusal, status);
+        return status;
+    }
+    if (status == TUTTI_OK && tt_recorder_is_open(rec)) {
+        rec->open.recorded_ops++;
+        status = op->kind == TT_OP_NONE ? TUTTI_OK : tt_recorder_keep(rec, op);
+    } else if (status == TUTTI_OK && comm) {
+        return run_collective_now(op);
+    } else if (status == TUTTI_OK && op->kind != TT_OP_NONE) {
+        status = run_local_now(rec->session, op);
+    }
+    return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, op, status);
+}
+
+/* Errors that belong to no call are reported once, by the next wait. */
+static tutti_status report_stray_errors(tutti_recorder *rec)
+{
+    volatile tt_fault *fault = rec->session->backend->fault;
+    const tutti_status status = tt_error_raise(&rec->unreported);
+    rec->unreported.status = TUTTI_OK;
+    if (status != TUTTI_OK || !fault->site)
+        return status;
+    tt_set_message("zip (%s): index %lld is outside a table of %lld elements",
+                   tt_site_text(tt_advance(NULL, (int64_t)fault->site)), (long long)fault->index,
+                   (long long)fault->length);
+    fault->site = 0;
+    return TUTTI_ERR_ARGUMENT;
+}
+
+tutti_status tutti_wait(tutti_recorder *rec)
+{
+    TT_REQUIRE(rec);
+    TT_TRY(tt_require_closed(rec, __func__));
+    TT_TRY(tt_queue_wait(rec->session, 0));
+    return report_stray_errors(rec);
+}
+
+void *tutti_recorder_stream(const tutti_recorder *rec)
+{
+    tt_backend *backend = rec ? rec->session->backend : NULL;
+    return backend && backend->device ? backend->device->stream(backend) : NULL;
+}
+
+tutti_status tutti_ticket_take(tutti_recorder *rec, tutti_ticket *ticket)
+{
+    TT_REQUIRE(rec);
+    TT_REQUIRE(ticket);
+    TT_TRY(tt_require_closed(rec, __func__));
+    tt_backend *backend = rec->session->backend;
+    if (backend->device)
+        TT_TRY(backend->device->mark(backend, rec->marks + 1));
+    ticket->serial = ++rec->marks;
+    return TUTTI_OK;
+}
+
+static tutti_status check_ticket(const tutti_recorder *rec, tutti_ticket ticket,
+                                 const char *function)
+{
+    if (ticket.serial == 0 || ticket.serial > rec->marks)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "%s: the ticket is not from this recorder", function);
+    return tt_require_closed(rec, function);
+}
+
+tutti_status tutti_ticket_test(tutti_recorder *rec, tutti_ticket ticket, int *done)
+{
+    TT_REQUIRE(rec);
+    TT_REQUIRE(done);
+    TT_TRY(check_ticket(rec, ticket, __func__));
+    bool reached = false;
+    TT_TRY(tt_queue_test(rec->session, ticket.serial, &reached));
+    TT_TRY(reached ? report_stray_errors(rec) : tt_notes_read(rec->session));
+    *done = reached;
+    return TUTTI_OK;
+}
+
+tutti_status tutti_ticket_wait(tutti_recorder *rec, tutti_ticket ticket)
+{
+    TT_REQUIRE(rec);
+    TT_TRY(check_ticket(rec, ticket, __func__));
+    TT_TRY(tt_queue_wait(rec->session, ticket.serial));
+    return report_stray_errors(rec);
+}

@@ -1,0 +1,56 @@
+/* The recorder, and the one path by which every op comes in. */
+#ifndef TT_RECORD_RECORDER_H
+#define TT_RECORD_RECORDER_H
+
+#include "record/program.h"
+
+typedef struct tt_open_group {
+    tutti_tracker *tracker;
+    uint64_t serial;
+} tt_open_group;
+
+struct tutti_recorder {
+    tt_session *session;
+    const char *site; /* of the next op, or NULL */
+    bool recording;
+    TT_VECTOR(tt_open_group) groups;
+    tutti_program open;   /* the ops of the open group or recording */
+    uint64_t open_serial; /* names its temporaries */
+    tt_error refusal;     /* its first error */
+    tt_error unreported;  /* of a group that ended with its scope */
+    uint64_t serials, marks;
+    tt_chain chain; /* in which zips and fills describe themselves */
+    TT_VECTOR(tutti_program *) programs;
+};
+
+static inline bool tt_recorder_is_open(const tutti_recorder *rec)
+{
+    return rec->recording || rec->groups.count > 0;
+}
+
+static inline const char *tt_take_site(tutti_recorder *rec)
+{
+    const char *site = rec->site ? rec->site : "an unknown line";
+    rec->site = NULL;
+    return site;
+}
+
+/* Refuses a call that may not be made inside a group or a recording. */
+tutti_status tt_require_closed(const tutti_recorder *rec, const char *function);
+
+/* Takes an op whose validation gave `status`, and runs it or keeps it. The op is only borrowed. A
+ * refused one needs only its kind and site, and if it is a collective, its comm and pattern. */
+tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status);
+
+/* Adds an op to the open list, as it is. */
+tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op);
+
+/* Runs a chain, an FFT or a copy. A copy has no task. */
+tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task);
+
+static inline bool tt_op_needs_task(const tt_op *op)
+{
+    return op->kind == TT_OP_CHAIN || op->kind == TT_OP_FFT;
+}
+
+#endif

@@ -1,0 +1,156 @@
+#include "support.h"
+
+static int64_t value_of(int from, int message, int64_t i)
+{
+    return (int64_t)scramble((uint64_t)from, (uint64_t)message, (uint64_t)i);
+}
+
+static tutti_view buffer(memory_kind memory, bool strided, int64_t count)
+{
+    strided &= memory != HOST_MEMORY || !on_gpu();
+    return tutti_view_step(allocate(memory, TUTTI_I64, count * (1 + strided)), 0, 1 + strided);
+}
+
+static void write_message(tutti_view view, int message)
+{
+    int64_t *values = host_array(tutti_view_count(view), sizeof *values);
+    for (int64_t i = 0; i < tutti_view_count(view); i++)
+        values[i] = value_of(rank, message, i);
+    OK(tutti_upload(rec, values, view));
+    OK(tutti_wait(rec));
+}
+
+static void check_message(tutti_view view, int from, int message)
+{
+    const int64_t *values = fetch(view), count = tutti_view_count(view);
+    for (int64_t i = 0; i < count; i++)
+        if (values[i] != value_of(from, message, i))
+            FAIL("element %lld of message %d from rank %d is wrong", (long long)i, message, from);
+}
+
+/* All sends come first, so this ends only if a group's transfers progress together. With one or two
+ * ranks, both neighbours are the same rank, and the messages must match in call order. */
+static void a_ring_of_halos(void **state)
+{
+    (void)state;
+    static const int64_t counts[] = {0, 1, 4, 5, 1000, 9000, 700001};
+    const int neighbour[2] = {(rank + 1) % ranks, (rank + ranks - 1) % ranks};
+    uint64_t seed = (uint64_t)rank * 1000;
+    for (size_t k = 0; k < COUNT_OF(counts); k++)
+        for (int variant = 0; variant < 4; variant++) {
+            const mode how = variant % 2 ? RECORDED : GROUPED;
+            tutti_view views[4];
+            describe("%lld elements, variant %d", (long long)counts[k], variant);
+            for (int v = 0; v < 4; v++) {
+                const memory_kind memory =
+                    variant < 2 ? TUTTI_MEMORY : (memory_kind)choose(&seed, MEMORY_KINDS);
+                views[v] = buffer(memory, variant >= 2 && choose(&seed, 2), counts[k]);
+                write_message(views[v], v);
+            }
+            begin(how);
+            for (int side = 0; side < 2; side++)
+                OK(tutti_send(rec, world, views[side], neighbour[side]));
+            for (int side = 0; side < 2; side++)
+                OK(tutti_recv(rec, world, views[2 + side], neighbour[1 - side]));
+            end(how);
+            for (int side = 0; side < 2; side++)
+                check_message(views[2 + side], neighbour[1 - side], side);
+            release_all();
+        }
+}
+
+static void lone_transfers_along_a_line(void **state)
+{
+    (void)state;
+    const int before = rank > 0 ? rank - 1 : TUTTI_NOBODY,
+              after = rank + 1 < ranks ? rank + 1 : TUTTI_NOBODY;
+    for (mode how = 0; how < MODES; how++)
+        for (int64_t count = 3; count < 1000000; count *= 100) {
+            const tutti_view token = buffer(how ? PLAIN_MEMORY : TUTTI_MEMORY, false, count);
+            write_message(token, 1);
+            begin(how);
+            OK(tutti_recv(rec, world, token, before));
+            OK(tutti_send(rec, world, token, after));
+            end(how);
+            check_message(token, 0, 1);
+        }
+}
+
+static void many_messages_keep_their_order(void **state)
+{
+    (void)state;
+    enum { MESSAGES = 40 };
+    tutti_view out[MESSAGES], in[MESSAGES];
+    for (int m = 0; m < MESSAGES; m++) {
+        out[m] = buffer(TUTTI_MEMORY, m % 7 == 0, m % 5 ? m : 20000);
+        in[m] = buffer(TUTTI_MEMORY, m % 3 == 0, m % 5 ? m : 20000);
+        write_message(out[m], m);
+    }
+    begin(GROUPED);
+    for (int m = 0; m < MESSAGES; m++)
+        OK(tutti_recv(rec, world, in[m], (rank + ranks - 1) % ranks));
+    for (int m = 0; m < MESSAGES; m++)
+        OK(tutti_send(rec, world, out[m], (rank + 1) % ranks));
+    end(GROUPED);
+    for (int m = 0; m < MESSAGES; m++)
+        check_message(in[m], (rank + ranks - 1) % ranks, m);
+}
+
+static void transfers_progress_across_other_ops(void **state)
+{
+    (void)state;
+    for (mode how = GROUPED; how < MODES; how++) {
+        const tutti_view out = buffer(TUTTI_MEMORY, false, 50000),
+                         in = buffer(TUTTI_MEMORY, false, 50000);
+        const tutti_view total = array_of(TUTTI_I32, 1, &(int32_t){0});
+        write_message(out, 0);
+        begin(how);
+        OK(tutti_send(rec, world, out, (rank + 1) % ranks));
+        OK(tutti_zip(rec, "total = 2", TUTTI_VIEW(total)));
+        OK(tutti_allreduce(rec, world, total, total, TUTTI_SUM));
+        OK(tutti_recv(rec, world, in, (rank + ranks - 1) % ranks));
+        end(how);
+        check_message(in, (rank + ranks - 1) % ranks, 0);
+        assert_int_equal(*(int32_t *)fetch(total), 2 * ranks);
+    }
+}
+
+/* Only rank 0 depends on the transfer, but the sender must not hold it back past the broadcast. */
+static void a_collective_that_depends_on_a_receive(void **state)
+{
+    (void)state;
+    for (mode how = GROUPED; how < MODES; how++) {
+        const tutti_view out = buffer(TUTTI_MEMORY, false, 50000),
+                         in = buffer(TUTTI_MEMORY, false, 50000);
+        write_message(out, 0);
+        begin(how);
+        OK(tutti_send(rec, world, out, rank == ranks - 1 ? 0 : TUTTI_NOBODY));
+        OK(tutti_recv(rec, world, in, rank == 0 ? ranks - 1 : TUTTI_NOBODY));
+        OK(tutti_broadcast(rec, world, in, in, 0));
+        end(how);
+        check_message(in, ranks - 1, 0);
+    }
+}
+
+static void a_recorded_shift_replays(void **state)
+{
+    (void)state;
+    enum { REPLAYS = 25 };
+    const tutti_view x = buffer(TUTTI_MEMORY, false, 300);
+    tutti_program *shift = NULL;
+    write_message(x, 0);
+    OK(tutti_record_begin(rec));
+    const tutti_view ghost = tutti_temp(rec, TUTTI_I64, 300);
+    OK(tutti_send(rec, world, x, (rank + 1) % ranks));
+    OK(tutti_recv(rec, world, ghost, (rank + ranks - 1) % ranks));
+    OK(tutti_copy(rec, ghost, x));
+    OK(tutti_record_end(rec, &shift));
+    for (int replay = 0; replay < REPLAYS; replay++)
+        OK(tutti_replay(shift));
+    check_message(x, (rank + REPLAYS * (ranks - 1)) % ranks, 0);
+    OK(tutti_program_destroy(shift));
+}
+
+SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
+      TEST(many_messages_keep_their_order), TEST(transfers_progress_across_other_ops),
+      TEST(a_collective_that_depends_on_a_receive), TEST(a_recorded_shift_replays));

@@ -1,0 +1,345 @@
+/* The zip language, against the same expressions in C. */
+#include "reference.h"
+#include "support.h"
+
+#include <complex.h>
+#include <math.h>
+#include <string.h>
+
+enum { N = 1237 }; /* several tiles, and no multiple of a vector */
+
+#define V TUTTI_VIEW
+
+static tutti_view numbers(tutti_type type, uint64_t seed, double low, double high)
+{
+    char *elements = host_array(N, tutti_type_size(type));
+    for (size_t i = 0; i < N; i++) {
+        const uint64_t random = scramble(seed, i, 0);
+        const double re = low + (high - low) * ldexp((double)(random >> 11), -53);
+        store_number(type,
+                     (number){(uint64_t)(int64_t)floor(re), re,
+                              low + (high - low) * (double)(random % 997) / 997},
+                     elements + i * tutti_type_size(type));
+    }
+    return array_of(type, N, elements);
+}
+
+static number at(tutti_type type, const void *elements, size_t i)
+{
+    return load_number(type, (const char *)elements + i * tutti_type_size(type));
+}
+
+/* Several expressions go into one zip, since each zip is a kernel to compile. */
+#define TEXT(column, ...) "y" #column " = " #__VA_ARGS__ ";"
+#define ARGUMENT(column, ...)                                                                      \
+    tutti_arg_view("y" #column, tutti_view_slice(results, 0, (column) * (int64_t)N, N)),
+#define ONE_MORE(column, ...) 1,
+#define COLUMNS(LIST) (int64_t) COUNT_OF(((int[]){LIST(ONE_MORE)}))
+
+/* clang-format off */
+#define MATH(X)                                                                                    \
+    X(0, exp(a) + exp2(b) + expm1(a)) X(1, log(a) + log2(b) - log10(a) + log1p(b))                 \
+    X(2, sin(a) * cos(b) + tan(a)) X(3, asin(a) + acos(a) * atan(b) + atan2(a, b))                 \
+    X(4, sinh(a) + cosh(b) * tanh(a)) X(5, asinh(a) + acosh(b) + atanh(a))                         \
+    X(6, pow(b, a) + pow(b, 3) + cbrt(b) + sqrt(b) + hypot(a, b)) X(7, erf(a) - 2 * erfc(b) + tgamma(b)) \
+    X(8, floor(b) + 10 * ceil(b) + 100 * trunc(-b) + 1000 * round(b) + rint(b) / 8)                \
+    X(9, copysign(a, -b) + fma(a, b, 1) - -a / b) X(10, a < 0.5 && !(b >= 2) || a > 0.8 ? a : b)
+/* clang-format on */
+
+static void real_functions(void **state)
+{
+    (void)state;
+    for (tutti_type type = TUTTI_F32; type <= TUTTI_F64; type++) {
+        const tutti_view as = numbers(type, 1, 0.1, 0.9), bs = numbers(type, 2, 1.1, 3);
+        const tutti_view results = allocate(TUTTI_MEMORY, type, COLUMNS(MATH) * N);
+        OK(tutti_zip(rec, MATH(TEXT), MATH(ARGUMENT) tutti_arg_view("a", as),
+                     tutti_arg_view("b", bs)));
+        const void *y = fetch(results), *first = fetch(as), *second = fetch(bs);
+        for (size_t i = 0; i < N; i++) {
+            const double a = at(type, first, i).re, b = at(type, second, i).re;
+#pragma GCC diagnostic ignored "-Wparentheses"
+#define CHECK_REAL(column, ...)                                                                    \
+    CLOSE(at(type, y, (column) * (size_t)N + i).re, (__VA_ARGS__), 400 * unit_roundoff(type));
+            MATH(CHECK_REAL)
+        }
+    }
+}
+
+/* clang-format off */
+#define INTEGERS(X)                                                                                \
+    X(0, a + b * 3 - 7) X(1, a / b + a % b) X(2, (a & b | ~a ^ 0x55) >> 2) X(3, b << b % 8)        \
+    X(4, (a <= b) + 2 * (a == -b) + 4 * (a != 0)) X(5, a > 0 ? -a : a < -50 ? 1 : 2)
+/* clang-format on */
+
+static void integer_operators(void **state)
+{
+    (void)state;
+    static const tutti_type types[] = {TUTTI_I8, TUTTI_I32, TUTTI_I64};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        const tutti_view as = numbers(types[t], 1, -100, 100), bs = numbers(types[t], 2, 1, 100);
+        const tutti_view results = allocate(TUTTI_MEMORY, TUTTI_I32, COLUMNS(INTEGERS) * N);
+        OK(tutti_zip(rec, INTEGERS(TEXT), INTEGERS(ARGUMENT) tutti_arg_view("a", as),
+                     tutti_arg_view("b", bs)));
+        const int32_t *y = fetch(results);
+        const void *first = fetch(as), *second = fetch(bs);
+        for (size_t i = 0; i < N; i++) {
+            const int64_t a = (int64_t)at(types[t], first, i).bits,
+                          b = (int64_t)at(types[t], second, i).bits;
+#define CHECK_INTEGER(column, ...) assert_int_equal(y[(column) * (size_t)N + i], (__VA_ARGS__));
+            INTEGERS(CHECK_INTEGER)
+        }
+    }
+}
+
+static void complex_numbers(void **state)
+{
+    (void)state;
+    for (tutti_type type = TUTTI_C64; type <= TUTTI_C128; type++) {
+        const tutti_view a = numbers(type, 1, -2, 2), b = numbers(type, 2, 0.5, 2),
+                         y = allocate(TUTTI_MEMORY, type, N);
+        const double complex c = 0.5 - 2 * I;
+        OK(tutti_zip(rec,
+                     "t = a * b - 2 / b + conj(a) / 3; y = t + exp(I * real(a)) * sqrt(a) + log(b) "
+                     "+ pow(b, a) / 9;"
+                     "y += complex(abs(a), norm(b)) * (a == a) + arg(a) - imag(b) * c",
+                     V(a), V(b), V(y), TUTTI_PARAM(c)));
+        const void *got = fetch(y), *first = fetch(a), *second = fetch(b);
+        for (size_t i = 0; i < N; i++) {
+            const double complex p = at(type, first, i).re + I * at(type, first, i).im;
+            const double complex q = at(type, second, i).re + I * at(type, second, i).im;
+            const double complex wanted = p * q - 2 / q + conj(p) / 3 +
+                                          cexp(I * creal(p)) * csqrt(p) + clog(q) + cpow(q, p) / 9 +
+                                          cabs(p) + I * cabs(q) * cabs(q) + carg(p) - cimag(q) * c;
+            CLOSE(cabs(at(type, got, i).re + I * at(type, got, i).im - wanted), 0,
+                  400 * unit_roundoff(type));
+        }
+    }
+}
+
+static void what_c_leaves_undefined(void **state)
+{
+    (void)state;
+    /* clang-format off */
+#define EDGES(X)                                                                                   \
+    X(0, seven / zero) X(1, seven % zero) X(2, least / (zero - 1)) X(3, seven << 32) X(4, least >> 99)  \
+    X(5, seven << -1) X(6, i32(huge)) X(7, u8(-huge)) X(8, i64(huge * 0 / 0)) X(9, i8(seven * 30))  \
+    X(10, u32(least) >> 31) X(11, seven + 5000000000) X(12, i8(huge)) X(13, 1 << 40) X(14, seven << (1 << 32))
+    /* clang-format on */
+    const int64_t wanted[] = {0,          7,   INT32_MIN,        0, -1, 0, INT32_MAX, 0, 0, -46, 1,
+                              5000000007, 127, (int64_t)1 << 40, 0};
+    const int32_t seven = 7, zero = 0, least = INT32_MIN;
+    const double huge = 1e30;
+    const tutti_view results = allocate(TUTTI_MEMORY, TUTTI_I64, COLUMNS(EDGES) * N);
+    OK(tutti_zip(rec, EDGES(TEXT), EDGES(ARGUMENT) TUTTI_PARAM(seven), TUTTI_PARAM(zero),
+                 TUTTI_PARAM(least), TUTTI_PARAM(huge)));
+    const int64_t *y = fetch(results);
+    for (size_t column = 0; column < COUNT_OF(wanted); column++) {
+        describe("column %zu", column);
+        CLOSE((double)y[column * N + N - 1], (double)wanted[column], 0);
+    }
+}
+
+/* The results go to f64, where any extra precision, or a fused multiply-add, would show. */
+static void literals_keep_f32_arithmetic_in_f32(void **state)
+{
+    (void)state;
+    const tutti_view x = numbers(TUTTI_F32, 1, 1, 2), y = allocate(TUTTI_MEMORY, TUTTI_F64, N),
+                     z = allocate(TUTTI_MEMORY, TUTTI_F64, N);
+    const double tenth = 0.1;
+    OK(tutti_zip(rec, "y = x * 0.1 + sqrt(2) * (index % 2); z = x * tenth", V(x), V(y), V(z),
+                 TUTTI_PARAM(tenth)));
+    const float *in = fetch(x);
+    const double *single = fetch(y), *twice = fetch(z);
+    for (int i = 0; i < N; i++) {
+        const volatile float product = in[i] * 0.1F;
+        CLOSE(single[i], product + (float)(sqrt(2) * (i % 2)), 0);
+        CLOSE(twice[i], in[i] * 0.1, 0);
+    }
+}
+
+static void small_floats_round_to_nearest_even(void **state)
+{
+    (void)state;
+    const tutti_view x = numbers(TUTTI_F32, 1, -20, 20),
+                     wide = allocate(TUTTI_MEMORY, TUTTI_F32, N);
+    for (tutti_type type = TUTTI_F8E4M3; type <= TUTTI_BF16; type++) {
+        const tutti_view y = allocate(TUTTI_MEMORY, type, N);
+        OK(tutti_zip(rec, "y = x; wide = y", V(x), V(y), V(wide)));
+        const float *in = fetch(x), *again = fetch(wide);
+        const void *out = fetch(y);
+        for (size_t i = 0; i < N; i++) {
+            const double quantum =
+                2 * unit_roundoff(type) * exp2(fmax(logb(in[i]), type == TUTTI_F8E4M3 ? -6 : -14));
+            CLOSE(at(type, out, i).re, rint(in[i] / quantum) * quantum, 0);
+            CLOSE(again[i], at(type, out, i).re, 0);
+        }
+    }
+}
+
+static void statements_run_in_order_for_each_element(void **state)
+{
+    (void)state;
+    const tutti_view a = numbers(TUTTI_I32, 1, 0, 100), b = numbers(TUTTI_I32, 2, 0, 100),
+                     c = numbers(TUTTI_I32, 3, 0, 100);
+    int32_t *p = fetch(a), *q = fetch(b), *r = fetch(c);
+    OK(tutti_zip(rec,
+                 "t = a; a = b; b = t; // swap\n"
+                 "if (a > 50) { c = a; t = 0; } else if (b > 50) c *= 2;\n"
+                 "a += c + t + again;",
+                 V(a), V(b), V(c), tutti_arg_view("again", b)));
+    for (int i = 0; i < N; i++) {
+        const int32_t old = p[i];
+        r[i] = q[i] > 50 ? q[i] : old > 50 ? 2 * r[i] : r[i];
+        p[i] = q[i] + r[i] + (q[i] > 50 ? 0 : old) + old;
+        q[i] = old;
+    }
+    assert_memory_equal(fetch(a), p, N * sizeof *p);
+    assert_memory_equal(fetch(b), q, N * sizeof *q);
+    assert_memory_equal(fetch(c), r, N * sizeof *r);
+}
+
+static void views_of_four_axes_and_their_coordinates(void **state)
+{
+    (void)state;
+    const tutti_view room = allocate(TUTTI_MEMORY, TUTTI_I64, 3 * 5 * 4 * 150),
+                     row = numbers(TUTTI_I16, 1, 0, 1000);
+    const int16_t *along = fetch(row);
+    for (int64_t width = 2; width <= 150; width += 74) {
+        tutti_view y = tutti_view_transpose(
+            tutti_view_slice(SHAPED(room, 3, 5, 4, 150), 3, 150 - width, width), 0, 2);
+        y = tutti_view_place(tutti_view_reverse(y, 1), 0, (tutti_range){2, 4, 9});
+        const tutti_view x = tutti_view_broadcast(
+            tutti_view_broadcast(tutti_view_broadcast(tutti_view_slice(row, 0, 1, width), 0, 3), 0,
+                                 5),
+            0, 4);
+        OK(tutti_zip(rec, "y = x + 1000 * (k0 + 10 * (i1 + 10 * (n2 + 10 * index)))", V(y), V(x)));
+        const int64_t *got = fetch(y);
+        for (int64_t i = 0; i < 60 * width; i++) {
+            const int64_t i3 = i % width, i2 = i / width % 3, i1 = i / width / 3 % 5,
+                          i0 = 2 + i / width / 15;
+            const int64_t index = ((i0 * 5 + i1) * 3 + i2) * 150 + 150 - width + i3;
+            assert_int_equal(got[i], along[1 + i3] + 1000 * ((i0 < 5 ? i0 : i0 - 9) +
+                                                             10 * (i1 + 10 * (3 + 10 * index))));
+        }
+    }
+}
+
+static void reductions(void **state)
+{
+    (void)state;
+    static const int64_t counts[] = {0, 1, 1000, 3000001};
+    const tutti_view reals = allocate(TUTTI_MEMORY, TUTTI_F64, 4),
+                     whole = allocate(TUTTI_MEMORY, TUTTI_I64, 4);
+    const tutti_view best = allocate(TUTTI_MEMORY, TUTTI_F32_LOC, 1),
+                     turn = allocate(TUTTI_MEMORY, TUTTI_C128, 2);
+#define PART(name, view, i) tutti_arg_view(name, tutti_view_slice(view, 0, i, 1))
+    for (size_t c = 0; c < COUNT_OF(counts); c++) {
+        const int64_t n = counts[c];
+        const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_F32, n);
+        describe("%lld elements", (long long)n);
+        OK(tutti_zip(rec, "x = (index * 7 + 3) % 101 - 50", V(x)));
+        OK(tutti_zip(
+            rec,
+            "s = sum(x); p = prod(index < 9 ? x : 1); low = min(x == -50 ? nan : x); high = max(x);"
+            "if (x > 0) { count = sum(1); first = argmin(x); } most = max(i32(x)); where = "
+            "argmax(x); best = argmin(x);"
+            "z = sum(complex(x, 1)); w = prod(I)",
+            V(x), PART("s", reals, 0), PART("p", reals, 1), PART("low", reals, 2),
+            PART("high", reals, 3), PART("count", whole, 0), PART("first", whole, 1),
+            PART("most", whole, 2), PART("where", whole, 3), V(best), PART("z", turn, 0),
+            PART("w", turn, 1)));
+        double wanted[4] = {0, 1, NAN, NAN};
+        int64_t integers[4] = {0, -1, INT32_MIN, -1}, least_positive = 99;
+        tutti_f32_loc lowest = {NAN, INT32_MAX};
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t v = (i * 7 + 3) % 101 - 50;
+            wanted[0] += (double)v;
+            wanted[1] *= i < 9 ? (double)v : 1;
+            wanted[2] = fmin(wanted[2], v == -50 ? NAN : (double)v);
+            wanted[3] = fmax(wanted[3], (double)v);
+            integers[0] += v > 0;
+            integers[1] = v > 0 && v < least_positive ? i : integers[1];
+            least_positive = v > 0 && v < least_positive ? v : least_positive;
+            integers[3] = v > integers[2] ? i : integers[3];
+            integers[2] = v > integers[2] ? v : integers[2];
+            lowest = (float)v >= lowest.value ? lowest : (tutti_f32_loc){(float)v, (int32_t)i};
+        }
+        const double *got = fetch(reals), *parts = fetch(turn);
+        const tutti_f32_loc *located = fetch(best);
+        for (int k = 0; k < 4; k++)
+            CLOSE(got[k], wanted[k], 0);
+        assert_memory_equal(fetch(whole), integers, sizeof integers);
+        CLOSE(located->value, lowest.value, 0);
+        assert_int_equal(located->index, lowest.index);
+        CLOSE(cabs(parts[0] + I * parts[1] - wanted[0] - I * (double)n), 0, 0);
+        CLOSE(cabs(parts[2] + I * parts[3] - (n % 4 ? I : 1)), 0, 0);
+    }
+}
+
+static void look_ups_are_checked(void **state)
+{
+    (void)state;
+    const tutti_view table = array_of(TUTTI_F32, 3, (float[]){10, 20, 30}),
+                     y = allocate(TUTTI_MEMORY, TUTTI_F32, N);
+    OK(tutti_zip(rec, "y = index < 3 ? table[index] : index < 6 && table[index - 3] > 15", V(y),
+                 V(table)));
+    assert_memory_equal(fetch(y), ((float[]){10, 20, 30, 0, 1, 1, 0}), 7 * sizeof(float));
+    OK(tutti_zip(rec, "y = table[index == 700 ? -4 : 0]", V(y), V(table)));
+    REFUSED(tutti_wait(rec), TUTTI_ERR_ARGUMENT, "index -4 is outside a table of 3");
+    OK(tutti_wait(rec));
+}
+
+static void mistakes_are_pointed_at(void **state)
+{
+    (void)state;
+    static const char *const mistakes[][2] = {
+        {"y = x + q",
+         "`q` is not an argument or a local, at line 1, column 9:\n    y = x + q\n            ^"},
+        {"y = x;\n\ty = (x + 1", "expected `)`, at line 2, column 12"},
+        {"y = x $ 1", "expected `;`, at line 1, column 7"},
+        {"y = 1.5f", "no suffix"},
+        {"y = \"\n#error", "column 5"},
+        {"yy = x", "`yy` is not an argument, and nothing reads it"},
+        {"y = x & 1", "only integers"},
+        {"y = sum(x)", "must have one element"},
+        {"one = x", "assign it a reduction"},
+        {"one = 2 * sum(x)", "a reduction must be all that is assigned"},
+        {"one = sum(x); y = one", "ready only for the next zip"},
+        {"y = I * x", "cannot become f32"},
+        {"y = sin(x, x)", "`sin` takes 1 argument"},
+        {"y = system(x)", "there is no function `system`"},
+        {"y = x[0.5]", "must be an integer"},
+        {"y = y[0]", "cannot use its memory as a table"},
+        {"y = fewer", "`fewer` has 5 elements, and the zip runs over 8"},
+        {"y = shifted", "overlap in part"},
+        {"y = i1", "no axis 1"},
+        {"", "expected a statement"},
+    };
+    const tutti_view room = allocate(TUTTI_MEMORY, TUTTI_F32, 9),
+                     x = allocate(TUTTI_MEMORY, TUTTI_F32, 8);
+    const tutti_view y = tutti_view_slice(room, 0, 0, 8), shifted = tutti_view_slice(room, 0, 1, 8);
+    const tutti_view fewer = tutti_view_slice(x, 0, 0, 5),
+                     one = allocate(TUTTI_MEMORY, TUTTI_F32, 1);
+    for (size_t m = 0; m < COUNT_OF(mistakes); m++)
+        REFUSED(tutti_zip(rec, mistakes[m][0], V(y), V(x), V(fewer), V(shifted), V(one)),
+                TUTTI_ERR_ARGUMENT, mistakes[m][1]);
+
+    enum { LONG = 70000 };
+    char *text = memset(host_array(LONG + 1, 1), '(', LONG);
+    text[0] = 'y';
+    text[1] = '=';
+    REFUSED(tutti_zip(rec, text, V(y)), TUTTI_ERR_ARGUMENT, "longer than 65536 bytes");
+    text[60000] = '\0';
+    REFUSED(tutti_zip(rec, text, V(y)), TUTTI_ERR_ARGUMENT, "nests more than 100 deep");
+    for (int at_sign = 2; at_sign < 60000; at_sign++)
+        text[at_sign] = at_sign % 2 ? '+' : 'y';
+    REFUSED(tutti_zip(rec, text, V(y)), TUTTI_ERR_ARGUMENT, "more than 8192 operations");
+    REFUSED(tutti_zip(rec, "y = 1", V(y), V(y)), TUTTI_ERR_ARGUMENT,
+            "two arguments are called `y`");
+}
+
+SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
+      TEST(what_c_leaves_undefined), TEST(literals_keep_f32_arithmetic_in_f32),
+      TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
+      TEST(views_of_four_axes_and_their_coordinates), TEST(reductions), TEST(look_ups_are_checked),
+      TEST(mistakes_are_pointed_at));
