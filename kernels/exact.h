@@ -116,10 +116,10 @@ TT_COLD_FN tt_f64 tt_exact_round(const tt_accumulator *sum, int precision, int l
     tt_u64 kept = tt_exact_window(&magnitude, last);
     if (last > 0 && tt_exact_window(&magnitude, last - 1) & 1) {
         const int half = last - 1;
-        tt_i64 beyond_half = magnitude.limb[half / 32] & ((1LL << half % 32) - 1);
+        tt_i64 beyond_half = magnitude.limb[half / 32] & (((tt_i64)1 << half % 32) - 1);
         for (int i = 0; i < half / 32; i++)
             beyond_half |= magnitude.limb[i];
-        kept += beyond_half || kept & 1;
+        kept += beyond_half != 0 || (kept & 1) != 0;
     }
     return sign * ldexp((tt_f64)kept, last - 1074);
 }

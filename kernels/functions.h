@@ -18,9 +18,9 @@
 #define TT_MERGE_BITS(a, op, b)                                                                    \
     TT_TYPED(tt_, _from_bits)(TT_TYPED(tt_, _bits)(a) op TT_TYPED(tt_, _bits)(b))
 #define TT_LESSER(a, b)                                                                            \
-    ((a) == (b) ? TT_MERGE_BITS(a, |, b) : ((b) < (a)) | ((a) != (a)) ? (b) : (a))
+    ((a) == (b) ? TT_MERGE_BITS(a, |, b) : (((b) < (a)) | ((a) != (a))) ? (b) : (a))
 #define TT_GREATER(a, b)                                                                           \
-    ((a) == (b) ? TT_MERGE_BITS(a, &, b) : ((b) > (a)) | ((a) != (a)) ? (b) : (a))
+    ((a) == (b) ? TT_MERGE_BITS(a, &, b) : (((b) > (a)) | ((a) != (a))) ? (b) : (a))
 #define TT_MULHI(a, b) (__extension__(unsigned __int128)(U)(a) * (U)(b) >> TT_WIDTH)
 #endif
 

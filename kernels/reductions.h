@@ -19,8 +19,8 @@
 #define TT_REDUCTIONS_OF_REAL(X, name)                                                             \
     X(SUM, name, return (T)(a + b))                                                                \
     X(PROD, name, return (T)(a * b))                                                               \
-    X(MIN, name, return (b < a) | (a != a) ? b : a)                                                \
-    X(MAX, name, return (b > a) | (a != a) ? b : a)
+    X(MIN, name, return ((b < a) | (a != a)) ? b : a)                                              \
+    X(MAX, name, return ((b > a) | (a != a)) ? b : a)
 #define TT_REDUCTIONS_OF_COMPLEX(X, name)                                                          \
     X(SUM, name, a.re += b.re; a.im += b.im; return a)                                             \
     X(PROD, name, T c; c.re = a.re * b.re - a.im * b.im; c.im = a.re * b.im + a.im * b.re; return c)

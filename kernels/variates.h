@@ -4,7 +4,7 @@
 
 #include "philox.h"
 
-TT_FN tt_u64 tt_block_half(tt_block block, int half)
+TT_FN tt_u64 tt_block_half(tt_block block, tt_i64 half)
 {
     return (tt_u64)block.word[2 * half + 1] << 32 | block.word[2 * half];
 }

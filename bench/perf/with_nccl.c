@@ -104,7 +104,8 @@ library nccl_library(void)
 {
     if (!on_gpu())
         cli_usage_error("--vs nccl needs a GPU, and the backend is the CPU; use --vs mpi");
-    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    stream =
+        tutti_recorder_stream(tutti_comm_recorder(comm)); /* the same one, for the same costs */
     world = nccl_world();
     return (library){"nccl", refusal, issue, group, record, replay, wait, close_nccl, NULL, NULL};
 }

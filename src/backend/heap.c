@@ -118,13 +118,8 @@ void tt_heap_close(tt_heap *heap)
     *heap = (tt_heap){0};
 }
 
-tutti_status tt_heap_export(tt_heap *heap, const void *address, tt_far_pointer *pointer)
+tutti_status tt_heap_export_slab(tt_heap *heap, tt_slab *slab)
 {
-    const tt_allocation *found = tt_heap_find(heap, address);
-    *pointer = (tt_far_pointer){-1, 0};
-    if (!found)
-        return TUTTI_OK;
-    tt_slab *slab = found->slab;
     for (int e = 0; !slab->exported; e++) {
         if (e == TT_MAX_EXPORTS)
             return tt_fail(TUTTI_ERR_MEMORY,
@@ -140,7 +135,5 @@ tutti_status tt_heap_export(tt_heap *heap, const void *address, tt_far_pointer *
         atomic_store(&entry->live, true);
         slab->exported = entry;
     }
-    *pointer = (tt_far_pointer){slab->exported - heap->exports->entry,
-                                (const char *)address - slab->segment.base};
     return TUTTI_OK;
 }

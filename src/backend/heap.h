@@ -114,6 +114,17 @@ typedef struct tt_far_pointer {
     int64_t offset;
 } tt_far_pointer;
 
-tutti_status tt_heap_export(tt_heap *heap, const void *address, tt_far_pointer *pointer);
+tutti_status tt_heap_export_slab(tt_heap *heap, tt_slab *slab);
+
+static inline tutti_status tt_heap_export(tt_heap *heap, const void *address,
+                                          tt_far_pointer *pointer)
+{
+    const tt_allocation *found = tt_heap_find(heap, address);
+    if (found && !found->slab->exported)
+        TT_TRY(tt_heap_export_slab(heap, found->slab));
+    pointer->export = found ? found->slab->exported - heap->exports->entry : -1;
+    pointer->offset = found ? (const char *)address - found->slab->segment.base : 0;
+    return TUTTI_OK;
+}
 
 #endif

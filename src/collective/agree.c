@@ -183,7 +183,7 @@ void tt_terms_add(tt_terms *terms, const tt_collective *op)
 {
     terms->staged |= tt_collective_is_staged(op);
     if (op->ragged) {
-        terms->widest |= tt_collective_bytes(op);
+        terms->widest |= op->bytes;
         terms->longest |= op->count;
     }
 }
@@ -209,7 +209,7 @@ tutti_status tt_agree_on_op(const tt_collective *op, const char *site, tt_terms 
     *terms = (tt_terms){0};
     /* A device must launch nothing that its peers do not, since a stuck kernel is hard to get back.
      */
-    if (!comm->gpu && !op->ragged && tt_collective_bytes(op) <= TT_AREA_BYTES)
+    if (!comm->gpu && !op->ragged && op->bytes <= TT_AREA_BYTES)
         return TUTTI_OK;
     pledge pledges[HASH] = {[LONGEST_AND_PAIRS].balance = pair_balance(op, 0)};
     tt_terms_add(terms, op);
@@ -305,8 +305,9 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
         {(refusal != TUTTI_OK ? REFUSED : 0) | (terms->pinned ? PINNED : 0), 0}};
     for (size_t k = 0; k < count; k++) {
         const tt_collective *op = &items[k].op->collective;
-        pledges[HASH].bits = tt_signature_hash(pledges[HASH].bits, tt_signature_of(op, comm->size));
-        pledges[LONGEST_AND_PAIRS].balance ^= pair_balance(op, k);
+        pledges[HASH].bits += tt_signature_hash(k, tt_signature_of(op, comm->size));
+        if (op->ragged)
+            pledges[LONGEST_AND_PAIRS].balance ^= pair_balance(op, k);
     }
     pledges[COMPLEMENT].bits = ~pledges[HASH].bits;
     pledge_terms(comm, &terms->terms, pledges);

@@ -14,8 +14,7 @@ bool tt_bucket_takes(const tt_collective *first, int64_t bytes, const tt_collect
     return first->pattern == next->pattern && first->type == next->type &&
            first->reduction == next->reduction && first->root == next->root && !first->ragged &&
            !next->ragged && first->count > 0 && next->count > 0 && first->comm->size > 1 &&
-           tt_collective_bytes(first) <= most && tt_collective_bytes(next) <= most &&
-           bytes + tt_collective_bytes(next) <= TT_AREA_BYTES;
+           first->bytes <= most && next->bytes <= most && bytes + next->bytes <= TT_AREA_BYTES;
 }
 
 bool tt_bucket_fits(const tt_collective *op)

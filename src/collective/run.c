@@ -22,8 +22,7 @@ static tt_call call_of(const tt_collective *op)
 static bool is_unusable(const tutti_comm *comm, const tt_buffer *buffer)
 {
     return !buffer->footprint.dense || buffer->on_host ||
-           (comm->gpu && comm->device.layout.local > 0 && buffer->footprint.count > 0 &&
-            !tt_heap_find(comm->device.heap, buffer->view.data));
+           (comm->gpu && comm->device.layout.local > 0 && !buffer->mappable);
 }
 
 static bool is_scaled_first(const tt_collective *op)
@@ -181,7 +180,7 @@ tutti_status tt_collective_run(const tt_collective *op, const tt_terms *terms)
                    ? tt_fabric_run(comm->data, &(tt_call){.pattern = TT_BARRIER})
                    : TUTTI_OK;
 
-    if (terms->staged && (op->ragged ? terms->widest : tt_collective_bytes(op)) > TT_AREA_BYTES) {
+    if (terms->staged && (op->ragged ? terms->widest : op->bytes) > TT_AREA_BYTES) {
         const int64_t blocks = pattern->send.blocks || pattern->recv.blocks ? comm->size : 1;
         const int64_t piece = TT_AREA_BYTES / tt_size_of(op->type) / blocks;
         if (piece == 0)
@@ -205,7 +204,7 @@ tutti_status tt_collective_run(const tt_collective *op, const tt_terms *terms)
 static bool is_familiar(const tt_collective *op)
 {
     tutti_comm *comm = op->comm;
-    if (!comm->gpu || op->ragged || op->count == 0 || tt_collective_bytes(op) > TT_AREA_BYTES)
+    if (!comm->gpu || op->ragged || op->count == 0 || op->bytes > TT_AREA_BYTES)
         return false;
     const tt_call call = call_of(op);
     const uint64_t hash = tt_signature_hash(0, tt_signature_of(op, comm->size));

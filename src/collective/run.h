@@ -8,17 +8,6 @@
 /* Whether this rank's data goes through the staging areas. */
 bool tt_collective_is_staged(const tt_collective *op);
 
-/* The bytes of its wider view. Unless it is a v-form, all ranks get the same, even those with none.
- */
-static inline int64_t tt_collective_bytes(const tt_collective *op)
-{
-    const tt_pattern_info *pattern = &tt_patterns[op->pattern];
-    const int64_t blocks = pattern->send.blocks || pattern->recv.blocks ? op->comm->size : 1;
-    return (op->ragged ? tt_max(op->send.footprint.count, op->recv.footprint.count)
-                       : op->count * blocks) *
-           tt_size_of(op->type);
-}
-
 tutti_status tt_collective_run(const tt_collective *op, const tt_terms *terms);
 
 /* Agrees on a lone collective and runs it. An error has failed the communicator. */

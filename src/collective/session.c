@@ -86,7 +86,7 @@ tutti_status tt_session_gather(tt_session *session, tutti_status status, const v
     if (!room && status == TUTTI_OK)
         status = tt_out_of_memory("the ranks' addresses");
     status = share_error(session, status);
-    if (status == TUTTI_OK && room) {
+    if (status == TUTTI_OK && room && all) {
         MPI_Request request = MPI_REQUEST_NULL;
         memcpy(room + bytes * (size_t)session->rank, mine, bytes);
         status = TT_MPI(MPI_Iallgather, MPI_IN_PLACE, 0, MPI_BYTE, room, (int)bytes, MPI_BYTE,

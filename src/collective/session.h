@@ -14,7 +14,9 @@ typedef struct tt_peer {
     uint64_t node, device; /* labels: ranks with equal ones are near */
     tt_peer_arena arena;   /* open if it is on this node */
     tt_exports *exports;   /* if it is on this GPU */
-    unsigned retirements;  /* of its exports, when this rank last looked */
+    int64_t latest_export; /* the one that this rank reached last, and where */
+    char *latest_base;
+    unsigned retirements; /* of its exports, when this rank last looked */
 } tt_peer;
 
 /* A near rank's device segment that this rank has mapped. */

@@ -17,7 +17,7 @@ tutti_status tt_team_move(const tt_team *team, const tt_call *call)
     const bool sends = tt_call_sends(call, me), receives = tt_call_receives(call, me);
     tt_batch batch;
     tt_batch_start(&batch, team, call->type);
-    for (int k = 0; k < size; k++) {
+    for (int k = call->but_self; k < size; k++) {
         const int to = me + k < size ? me + k : me + k - size,
                   from = me >= k ? me - k : me - k + size;
         if (sends && tt_call_receives(call, to))

@@ -6,8 +6,15 @@ typedef struct {
     const tt_team *team;
     const tt_call *call;
     char *inbox;
-    int64_t size; /* of an element */
+    int64_t size;    /* of an element */
+    const void *own; /* this rank's input, if it is left out of the inbox */
 } job;
+
+/* Few enough rows can be listed one by one, which saves copying this rank's own. */
+static bool leaves_own(const job *j, int prefix)
+{
+    return j->team->size <= TT_FEW && prefix == TT_TOTAL;
+}
 
 static tutti_status reduce_rows(const job *j, const tt_call *call, int rows, int64_t pitch,
                                 int64_t count, int prefix, void *out)
@@ -15,10 +22,12 @@ static tutti_status reduce_rows(const job *j, const tt_call *call, int rows, int
     tt_backend *backend = j->team->fabric->backend;
     tt_number factor;
     tt_combine combine = tt_combine_for(call, count, &factor);
-    const void *in = j->inbox;
-    combine.arrays = (tt_arrays){.in = &in,
+    const void *in[TT_FEW] = {j->inbox};
+    for (int row = 0; j->own && row < rows; row++)
+        in[row] = row == j->team->me ? j->own : j->inbox + row * pitch * j->size;
+    combine.arrays = (tt_arrays){.in = in,
                                  .out = &out,
-                                 .in_pitch = pitch * j->size,
+                                 .in_pitch = j->own ? 0 : pitch * j->size,
                                  .out_pitch = prefix == TT_TOTAL ? 0 : pitch * j->size,
                                  .inputs = rows,
                                  .outputs = prefix == TT_TOTAL ? 1 : rows,
@@ -27,7 +36,7 @@ static tutti_status reduce_rows(const job *j, const tt_call *call, int rows, int
 }
 
 /* One step: each rank that gets a result is sent all the inputs for it. */
-static tutti_status reduce_at_each(const job *j)
+static tutti_status reduce_at_each(job *j)
 {
     const tt_call *call = j->call;
     const int me = j->team->me, size = j->team->size;
@@ -35,7 +44,10 @@ static tutti_status reduce_at_each(const job *j)
     const int rows = tt_call_receives(call, me) ? tt_call_sources(call, me, size) : 0;
     tt_batch batch;
     tt_batch_start(&batch, j->team, call->type);
+    j->own = call->send.base;
     for (int place = 0; place < size; place++) {
+        if (place == me)
+            continue;
         if (tt_call_receives(call, place) && me < tt_call_sources(call, place, size))
             tt_batch_add(&batch, true, place, call->send.base, call->count);
         if (place < rows)
@@ -86,17 +98,22 @@ static tutti_status reduce_up_tree(const job *j)
 }
 
 /* Brings block `me` of every rank's `blocks` into the inbox. Returns the rows as a side. */
-static tutti_status collect_rows(const job *j, tt_side blocks, tt_side *rows)
+static tutti_status collect_rows(job *j, tt_side blocks, tt_side *rows)
 {
+    j->own = leaves_own(j, tt_call_prefix(j->call))
+                 ? tt_element(j->call, &blocks, tt_block_start(&blocks, j->team->me))
+                 : NULL;
     *rows = (tt_side){.base = j->inbox,
                       .count = tt_block_count(&blocks, j->team->me),
                       .pitch = tt_round_up(blocks.count, tt_call_grain(j->call))};
-    return tt_team_move(
-        j->team,
-        &(tt_call){.pattern = TT_ALLTOALL, .type = j->call->type, .send = blocks, .recv = *rows});
+    return tt_team_move(j->team, &(tt_call){.pattern = TT_ALLTOALL,
+                                            .but_self = leaves_own(j, tt_call_prefix(j->call)),
+                                            .type = j->call->type,
+                                            .send = blocks,
+                                            .recv = *rows});
 }
 
-static tutti_status reduce_scatter(const job *j, int64_t piece)
+static tutti_status reduce_scatter(job *j, int64_t piece)
 {
     const tt_call *call = j->call;
     for (int64_t first = 0; first < call->count; first += piece) {
@@ -112,7 +129,7 @@ static tutti_status reduce_scatter(const job *j, int64_t piece)
 }
 
 /* Each rank reduces one slice, and then the slices go to whoever gets them. */
-static tutti_status reduce_slices(const job *j)
+static tutti_status reduce_slices(job *j)
 {
     const tt_call *call = j->call;
     const int me = j->team->me, size = j->team->size, prefix = tt_call_prefix(call);
@@ -143,7 +160,7 @@ static tutti_status reduce_slices(const job *j)
 
 tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
 {
-    job j = {team, call, NULL, tt_size_of(call->type)};
+    job j = {team, call, NULL, tt_size_of(call->type), NULL};
     TT_TRY(tt_heap_area(team->fabric->heap, TT_AREA_INBOX, &j.inbox));
     const int64_t bytes = call->count * j.size, grain = tt_call_grain(call);
     /* Half of the inbox leaves room for rounding slices up. */

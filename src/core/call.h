@@ -18,6 +18,7 @@ typedef struct tt_side {
 typedef struct tt_call {
     tt_pattern pattern;
     bool ragged;    /* the blocks of some rank differ in size */
+    bool but_self;  /* the block that a rank has for itself stays where it is */
     bool but_first; /* rank 0 receives nothing, as in the last step of an exclusive scan */
     tutti_type type;
     tutti_reduce_kind reduction;

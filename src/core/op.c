@@ -99,7 +99,8 @@ static tutti_status keep_tables(tt_collective *op, size_t ranks)
 
 tutti_status tt_op_keep(const tt_op *op, int ranks, tt_op *kept)
 {
-    *kept = *op;
+    if (kept != op)
+        *kept = *op;
     if (op->kind == TT_OP_CHAIN)
         return tt_chain_clone(op->chain, &kept->chain);
     if (op->kind == TT_OP_COLLECTIVE && op->collective.ragged)

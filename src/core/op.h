@@ -50,6 +50,7 @@ typedef struct tt_buffer {
     tutti_view view; /* empty on a rank that does not use this side */
     tt_footprint footprint;
     const int64_t *counts, *offsets; /* of ragged blocks; both or neither */
+    bool mappable;                   /* near ranks can map it */
     bool on_host;                    /* host memory that the backend cannot reach */
 } tt_buffer;
 
@@ -60,8 +61,10 @@ typedef struct tt_collective {
     bool in_place;
     tutti_type type;
     tutti_reduce_kind reduction;
-    int root;                   /* or the peer of a send or a receive */
-    int64_t count;              /* in each block; if ragged, in this rank's longest */
+    int root;      /* or the peer of a send or a receive */
+    int64_t count; /* in each block; if ragged, in this rank's longest */
+    int64_t
+        bytes; /* of its wider view; unless ragged, the same on all ranks, even those with none */
     tt_number factor;           /* of a pre-multiplied sum, */
     const void *factor_address; /* unless it is in backend memory */
     int64_t *tables;            /* holds counts and offsets for a kept op */

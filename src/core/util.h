@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define TT_KIB ((int64_t)1 << 10)
 #define TT_MIB ((int64_t)1 << 20)
@@ -37,15 +38,6 @@ static inline int64_t tt_round_up(int64_t a, int64_t multiple)
 {
     return tt_divide_up(a, multiple) * multiple;
 }
-
-#include <stdlib.h> /*TUNE*/
-#define tt_tune(name, value)                                                                       \
-    __extension__({                                                                                \
-        static int64_t v = -1;                                                                     \
-        if (v < 0)                                                                                 \
-            v = getenv("T_" name) ? atoll(getenv("T_" name)) : (value);                            \
-        v;                                                                                         \
-    }) /*TUNE*/
 
 /* Folds a word into a hash. For a fixed hash, different words give different results. */
 static inline uint64_t tt_hash(uint64_t hash, uint64_t word)
@@ -88,6 +80,6 @@ tutti_status tt_grow(void *array, size_t *capacity, size_t needed, size_t elemen
 
 #define TT_EACH(element, vector)                                                                   \
     for (__typeof__(*(vector)->at) *(element) = (vector)->at;                                      \
-         (element) && (element) < (vector)->at + (vector)->count; (element)++)
+         (vector)->count && (element) < (vector)->at + (vector)->count; (element)++)
 
 #endif

@@ -39,6 +39,7 @@ static tutti_status check_foreign(tt_backend *backend, const char *name, unsigne
     if (location.kind == TT_OTHER_DEVICE)
         return refuse(name, backend->device ? "it is on another GPU"
                                             : "it is on a GPU, and the backend is the CPU");
+    buffer->mappable = false;
     buffer->on_host = location.kind == TT_HOST_ONLY;
     if (buffer->on_host && !((use & TT_MAY_BE_ON_HOST) && buffer->footprint.dense))
         return tt_fail(
@@ -59,6 +60,7 @@ tutti_status tt_check_view(const tutti_recorder *rec, const tutti_view *view, co
     buffer->view = *view;
     buffer->counts = buffer->offsets = NULL;
     buffer->on_host = false;
+    buffer->mappable = true;
     if ((use & TT_WRITTEN) && !buffer->footprint.dense && tt_view_self_overlap(view))
         return refuse(name, "it is an output whose elements overlap each other");
     if (view->temp)

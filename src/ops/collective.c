@@ -178,7 +178,8 @@ static tutti_status check_root(const tutti_recorder *rec, const tt_collective *o
 
 static void leave_unused(tt_buffer *buffer, tutti_type type)
 {
-    *buffer = (tt_buffer){.view = {.type = type, .axes = 1}, .footprint.dense = true};
+    *buffer =
+        (tt_buffer){.view = {.type = type, .axes = 1}, .footprint.dense = true, .mappable = true};
 }
 
 static tutti_status describe(const tutti_recorder *rec, const request *r, tt_collective *op)
@@ -198,6 +199,11 @@ static tutti_status describe(const tutti_recorder *rec, const request *r, tt_col
         leave_unused(&op->recv, op->type);
     if (sends && receives)
         TT_TRY(check_both_sides(op));
+    const int64_t blocks = pattern->send.blocks || pattern->recv.blocks ? op->comm->size : 1;
+    if (__builtin_mul_overflow(
+            op->ragged ? tt_max(op->send.footprint.count, op->recv.footprint.count) : op->count,
+            (op->ragged ? 1 : blocks) * tt_size_of(op->type), &op->bytes))
+        return tt_fail(TUTTI_ERR_ARGUMENT, "the size of all ranks' blocks together overflows");
     return pattern->reduces ? check_reduction(rec, r->reduction, op) : TUTTI_OK;
 }
 
@@ -210,10 +216,10 @@ static tutti_status submit(tutti_recorder *rec, tutti_comm *comm, const request 
         return tt_fail(TUTTI_ERR_ARGUMENT, "%s: `rec` and `comm` are NULL", name);
 
     /* The two buffers are most of an op, and are filled in place. */
-    tt_op op;
-    tt_collective *c = &op.collective;
-    op.kind = TT_OP_COLLECTIVE;
-    op.site = tt_take_site(rec ? rec : own);
+    tt_op lone, *op = tt_recorder_draft(own, &lone);
+    tt_collective *c = &op->collective;
+    op->kind = TT_OP_COLLECTIVE;
+    op->site = tt_take_site(rec ? rec : own);
     memset(c, 0, offsetof(tt_collective, send));
     c->comm = comm;
     c->pattern = r->pattern;
@@ -227,10 +233,10 @@ static tutti_status submit(tutti_recorder *rec, tutti_comm *comm, const request 
     else if (rec != own)
         status = tt_fail(TUTTI_ERR_ARGUMENT, "`rec` is not the recorder of `comm`");
     else if (r->pattern >= TT_SEND && r->root == TUTTI_NOBODY)
-        op.kind = TT_OP_NONE;
+        op->kind = TT_OP_NONE;
     else
         status = describe(rec, r, c);
-    return tt_submit(own, name, &op, status);
+    return tt_submit(own, name, op, status);
 }
 
 #define SUBMIT(...)                                                                                \

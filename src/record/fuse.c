@@ -108,7 +108,7 @@ static void drop_dead_stores(tutti_program *program)
 
 tutti_status tt_pass_fuse(tutti_program *program)
 {
-    if (!program->rec->session->settings.optimize)
+    if (!program->elaborate || !program->rec->session->settings.optimize)
         return TUTTI_OK;
     for (size_t k = 0; k < program->ops.count; k++) {
         size_t place = k;

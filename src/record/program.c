@@ -33,6 +33,8 @@ tutti_status tt_program_count_fills(tutti_program *program, tutti_rng *rng, uint
 static void close_generators(tutti_program *program)
 {
     TT_EACH (op, &program->ops) {
+        if (program->generators.count == 0)
+            break;
         if (op->kind != TT_OP_CHAIN)
             continue;
         TT_EACH (scalar, &op->chain->scalars)
@@ -65,9 +67,12 @@ static tutti_status prepare(tutti_program *program)
     TT_TRY(tt_pass_fuse(program));
     TT_TRY(tt_pass_place_temps(program));
     TT_TRY(tt_reserve(&program->slots, program->ops.count));
-    TT_EACH (op, &program->ops) {
-        tt_slot *slot = &program->slots.at[program->slots.count++];
+    program->slots.count = program->ops.count;
+    TT_EACH (slot, &program->slots)
         *slot = (tt_slot){0};
+    for (size_t k = 0; k < program->ops.count && (program->elaborate || program->kept); k++) {
+        tt_op *op = &program->ops.at[k];
+        tt_slot *slot = &program->slots.at[k];
         if (program->kept)
             TT_TRY(hold_memory(program, op));
         if (op->kind == TT_OP_CHAIN)
@@ -208,14 +213,15 @@ void tt_program_clear(tutti_program *program)
     TT_EACH (slot, &program->slots)
         if (slot->task)
             backend->ops->release(backend, slot->task);
-    TT_EACH (op, &program->ops)
-        tt_op_free(op);
+    for (size_t k = 0; k < program->ops.count && program->elaborate; k++)
+        tt_op_free(&program->ops.at[k]);
     TT_EACH (use, &program->generators)
         tt_rng_release(use->rng);
     TT_EACH (hold, &program->holds)
         tt_heap_release(session->heap, *hold);
     program->graph = NULL;
     program->recorded_ops = 0;
+    program->elaborate = false;
     program->ops.count = program->temps.count = program->parties.count = program->generators.count =
         0;
     program->slots.count = program->items.count = program->transfers.count = program->steps.count =

@@ -41,7 +41,8 @@ typedef struct tt_slot {
 struct tutti_program {
     tutti_recorder *rec; /* NULL once a communicator that it uses is gone */
     const char *site;
-    bool kept; /* a recording, not a group */
+    bool kept;      /* a recording, not a group */
+    bool elaborate; /* some op is local, or owns memory; else the passes for those are skipped */
     int64_t recorded_ops;
     TT_VECTOR(tt_op) ops;
     TT_VECTOR(tt_temp) temps;

@@ -68,8 +68,10 @@ tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op)
     TT_TRY(enrol(rec, op));
     TT_TRY(tt_reserve(&open->ops, open->ops.count + 1));
     tt_op *kept = &open->ops.at[open->ops.count];
-    TT_TRY(tt_op_keep(op, op->kind == TT_OP_COLLECTIVE ? op->collective.comm->size : 0, kept));
+    TT_TRY(tt_op_keep(op, op->kind == TT_OP_COLLECTIVE ? tutti_comm_size(op->collective.comm) : 0,
+                      kept));
     open->ops.count++;
+    open->elaborate |= op->kind != TT_OP_COLLECTIVE || op->collective.ragged;
     tt_access access;
     if (open->temps.count)
         TT_EACH_ACCESS (access, kept)

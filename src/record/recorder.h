@@ -42,6 +42,14 @@ tutti_status tt_require_closed(const tutti_recorder *rec, const char *function);
  * refused one needs only its kind and site, and if it is a collective, its comm and pattern. */
 tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status);
 
+/* Where to describe an op: in `lone`, or to save a copy, where the open list would keep it. */
+static inline tt_op *tt_recorder_draft(tutti_recorder *rec, tt_op *lone)
+{
+    return tt_recorder_is_open(rec) && rec->open.ops.count < rec->open.ops.capacity
+               ? &rec->open.ops.at[rec->open.ops.count]
+               : lone;
+}
+
 /* Adds an op to the open list, as it is. */
 tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op);
 

@@ -225,14 +225,15 @@ static tutti_status add_collective(builder *b, size_t k)
     const tt_collective *op = &item->op->collective;
     if (item->after_transfers)
         TT_TRY(release_held(b));
-    tt_step *last = program->steps.count ? &program->steps.at[program->steps.count - 1] : NULL;
-    if (last && !item->apart &&
+    TT_TRY(tt_reserve(&program->steps, program->steps.count + 1));
+    tt_step *last = &program->steps.at[program->steps.count - !item->apart];
+    if (!item->apart &&
         tt_bucket_takes(&program->items.at[last->first].op->collective, b->packed, op)) {
         last->count++;
-        b->packed += tt_collective_bytes(op);
+        b->packed += op->bytes;
         return TUTTI_OK;
     }
-    b->packed = tt_collective_bytes(op);
+    b->packed = op->bytes;
     return tt_push(&program->steps,
                    (tt_step){TT_STEP_COLLECTIVES, index, 1, party_of(program, item->op)});
 }

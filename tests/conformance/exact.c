@@ -121,7 +121,7 @@ static void long_sums_with_cancellation(void **state)
             addends[i] =
                 paired
                     ? ldexp(i < mirror ? 3 : -3,
-                            (int)(scramble((uint64_t)first, 0, 0) % (2U * (unsigned)range)) - range)
+                            (int)(scramble((uint64_t)first, 0, 0) % (2 * (uint64_t)range)) - range)
                     : addend(type, (uint64_t)i, 0);
             sum += paired ? 0 : (wide_integer)addends[i];
         }

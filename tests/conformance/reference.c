@@ -46,7 +46,7 @@ static double decode(tutti_type type, uint64_t code)
     const int width = 8 * (int)tutti_type_size(type) - 1, mantissa = mantissa_bits(type);
     const int bias = (1 << (width - mantissa - 1)) - 1,
               exponent = (int)(code % (1U << width)) >> mantissa;
-    const double fraction = ldexp((double)(code % (1U << mantissa)), -mantissa),
+    const double fraction = ldexp((double)(code % (UINT64_C(1) << mantissa)), -mantissa),
                  sign = code >> width ? -1 : 1;
     if (type == TUTTI_F8E4M3 ? code % 128 == 127 : exponent == 2 * bias + 1)
         return fraction == 0 ? sign * INFINITY : NAN;
@@ -71,11 +71,12 @@ static uint64_t extend(tutti_type type, uint64_t bits)
     return is_signed(type) ? (bits ^ top) - top : bits;
 }
 
+/* clang-format off */
 #define TWO_PARTS(X)                                                                               \
-    X(TUTTI_C64, float, float)                                                                     \
-    X(TUTTI_C128, double, double) X(TUTTI_I32_LOC, int32_t, int32_t)                               \
-        X(TUTTI_I64_LOC, int64_t, int64_t) X(TUTTI_F32_LOC, float, int32_t)                        \
-            X(TUTTI_F64_LOC, double, int64_t)
+    X(TUTTI_C64, float, float) X(TUTTI_C128, double, double)                                       \
+    X(TUTTI_I32_LOC, int32_t, int32_t) X(TUTTI_I64_LOC, int64_t, int64_t)                          \
+    X(TUTTI_F32_LOC, float, int32_t) X(TUTTI_F64_LOC, double, int64_t)
+/* clang-format on */
 
 number load_number(tutti_type type, const void *element)
 {

@@ -169,7 +169,7 @@ static void small_floats_round_to_nearest_even(void **state)
         const void *out = fetch(y);
         for (size_t i = 0; i < N; i++) {
             const double quantum =
-                2 * unit_roundoff(type) * exp2(fmax(logb(in[i]), type == TUTTI_F8E4M3 ? -6 : -14));
+                2 * unit_roundoff(type) * exp2(fmax(logbf(in[i]), type == TUTTI_F8E4M3 ? -6 : -14));
             CLOSE(at(type, out, i).re, rint(in[i] / quantum) * quantum, 0);
             CLOSE(again[i], at(type, out, i).re, 0);
         }
@@ -201,7 +201,7 @@ static void statements_run_in_order_for_each_element(void **state)
 static void views_of_four_axes_and_their_coordinates(void **state)
 {
     (void)state;
-    const tutti_view room = allocate(TUTTI_MEMORY, TUTTI_I64, 3 * 5 * 4 * 150),
+    const tutti_view room = allocate(TUTTI_MEMORY, TUTTI_I64, (int64_t)3 * 5 * 4 * 150),
                      row = numbers(TUTTI_I16, 1, 0, 1000);
     const int16_t *along = fetch(row);
     for (int64_t width = 2; width <= 150; width += 74) {

@@ -62,11 +62,12 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
         return partial;                                                                            \
     }
 
+/* clang-format off */
 #define FOLDS_IN(type, domain)                                                                     \
-    FOLD_IN(SUM, type, domain, 0)                                                                  \
-    FOLD_IN(PROD, type, domain, 1) FOLD_IN(MIN, type, domain, total)                               \
-        FOLD_IN(MAX, type, domain, total) PICK_IN(MIN, type, domain, >)                            \
-            PICK_IN(MAX, type, domain, <)
+    FOLD_IN(SUM, type, domain, 0) FOLD_IN(PROD, type, domain, 1)                                   \
+    FOLD_IN(MIN, type, domain, total) FOLD_IN(MAX, type, domain, total)                            \
+    PICK_IN(MIN, type, domain, >) PICK_IN(MAX, type, domain, <)
+/* clang-format on */
 #define FOLDS(id, type, unused) FOLDS_IN(type, DOMAIN_##type)
 FOR_VALUES(FOLDS, 0)
 

@@ -96,10 +96,11 @@ typedef tt_f64 vector_f64 __attribute__((vector_size(MVEC_BYTES)));
 #undef TT_MATH
 #undef TT_BITS
 
+/* clang-format off */
 #define FOR_SOURCES(id, to, X)                                                                     \
-    X(id, to, I32, i32)                                                                            \
-    X(id, to, U32, u32) X(id, to, I64, i64) X(id, to, U64, u64) X(id, to, F32, f32)                \
-        X(id, to, F64, f64)
+    X(id, to, I32, i32) X(id, to, U32, u32) X(id, to, I64, i64) X(id, to, U64, u64)                \
+    X(id, to, F32, f32) X(id, to, F64, f64)
+/* clang-format on */
 #define CAST(to_id, to, from_id, from)                                                             \
     MAP_LOOP(cast_##to##_##from, tt_##to, tt_##from, tt_##from, tt_cast_##to##_##from(a[i]))
 FOR_VALUES(FOR_SOURCES, CAST)

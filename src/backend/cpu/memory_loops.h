@@ -5,11 +5,12 @@
 #include "backend/cpu/map_loops.h"
 
 /* X(id, name, value type): every type that is stored as one real number. */
+/* clang-format off */
 #define FOR_STORED(X)                                                                              \
-    X(I8, i8, i32)                                                                                 \
-    X(U8, u8, i32) X(I16, i16, i32) X(U16, u16, i32) X(I32, i32, i32) X(U32, u32, u32)             \
-        X(I64, i64, i64) X(U64, u64, u64) X(F8E4M3, f8e4m3, f32) X(F8E5M2, f8e5m2, f32)            \
-            X(F16, f16, f32) X(BF16, bf16, f32) X(F32, f32, f32) X(F64, f64, f64)
+    X(I8, i8, i32) X(U8, u8, i32) X(I16, i16, i32) X(U16, u16, i32) X(I32, i32, i32)               \
+    X(U32, u32, u32) X(I64, i64, i64) X(U64, u64, u64) X(F8E4M3, f8e4m3, f32)                      \
+    X(F8E5M2, f8e5m2, f32) X(F16, f16, f32) X(BF16, bf16, f32) X(F32, f32, f32) X(F64, f64, f64)
+/* clang-format on */
 
 #define ELEMENT(name, base, stride) (*(tt_##name *)tt_advance(base, i * (stride)))
 #define SIZE(name) ((int64_t)sizeof(tt_##name))
@@ -55,7 +56,7 @@
     }                                                                                              \
     MAP_LOOP(as_stored_##name, tt_##value, tt_##value, tt_##value,                                 \
              (tt_##value)tt_widen_##name(NARROW(name, a[i])))
-FOR_STORED(STORED)
+FOR_STORED(STORED) /* NOLINT(bugprone-branch-clone): the branches differ in their constants */
 
 static void load_accumulator(void *values, const void *elements, int64_t stride, int64_t n)
 {

@@ -5,7 +5,7 @@ static const char *const variate_names[TT_VARIATE_COUNT] = {
 #include "kernels/variates.def"
 };
 
-static const char *name_of(int type)
+static const char *name_of(tutti_type type)
 {
     return tt_types[type].name;
 }

@@ -107,10 +107,10 @@ static tt_gate gate_of_part(const tt_gate *gate, int first, int count, int rows)
 static tutti_status launch_gated(tt_gpu *gpu, CUfunction function, int rows, int64_t longest,
                                  tt_gate *inside, void *arguments)
 {
-    enum { WARPS = TT_THREADS / 32, ROUNDS_FOR_A_LAUNCH = 8 };
+    enum { WARPS = TT_THREADS / 32, WARP_BYTES = 32 * 16, ROUNDS_FOR_A_LAUNCH = 8 };
     const tt_gate gate = *inside;
     const int64_t small = small_grid(gpu),
-                  wanted = tt_divide_up(rows * tt_divide_up(longest, 32 * 16), WARPS);
+                  wanted = tt_divide_up(rows * tt_divide_up(longest, WARP_BYTES), WARPS);
     const bool stays_small = gate.spin && gate.ready_from && wanted <= small * ROUNDS_FOR_A_LAUNCH;
     const int64_t blocks =
         tt_clamp(wanted, 1, stays_small ? small : (int64_t)gpu->multiprocessors * 8);

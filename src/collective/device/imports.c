@@ -6,6 +6,8 @@ static void forget(tt_session *session, size_t place)
     session->imports.at[place] = session->imports.at[--session->imports.count];
     session->backend->device->forget_segment(session->backend, import.base);
     atomic_fetch_sub(&import.export->importers, 1);
+    for (int r = 0; r < session->size; r++)
+        session->peers[r].latest_base = NULL;
 }
 
 /* An owner retires a segment only when its own queue has seen this rank finish with it. */
@@ -24,8 +26,8 @@ static void forget_retired(tt_session *session, tt_peer *owner)
             forget(session, place);
 }
 
-tutti_status tt_import_reach(tt_session *session, tt_peer *owner, tt_far_pointer pointer,
-                             char **address)
+tutti_status tt_import_find(tt_session *session, tt_peer *owner, tt_far_pointer pointer,
+                            char **address)
 {
     *address = NULL;
     if (pointer.export < 0)
@@ -34,6 +36,8 @@ tutti_status tt_import_reach(tt_session *session, tt_peer *owner, tt_far_pointer
     tt_import wanted = {&owner->exports->entry[pointer.export], NULL};
     TT_EACH (import, &session->imports)
         if (import->export == wanted.export) {
+            owner->latest_export = pointer.export;
+            owner->latest_base = import->base;
             *address = import->base + pointer.offset;
             return TUTTI_OK;
         }

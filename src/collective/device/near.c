@@ -48,7 +48,7 @@ static void learn_blocks(meeting *m, int local, const int64_t *words)
     const size_t ranks = (size_t)m->ranks;
     m->send[local] = m->call->send;
     m->recv[local] = m->call->recv;
-    if (m->call->ragged && local > 0) {
+    if (m->call->ragged) {
         m->send[local] = (tt_side){.count = INT64_MAX, .offsets = table, .counts = table + ranks};
         m->recv[local] = (tt_side){
             .count = INT64_MAX, .offsets = table + 2 * ranks, .counts = table + 3 * ranks};
@@ -124,6 +124,8 @@ static tutti_status lead(tt_fabric *fabric, const tt_call *call, const tt_part *
     tt_backend *backend = fabric->backend;
     const bool reduces = tt_patterns[call->pattern].reduces;
     meeting m;
+    m.send[0] = call->send;
+    m.recv[0] = call->recv;
     m.call = call;
     m.gpu = gpu;
     m.ranks = fabric->layout.near;
@@ -134,7 +136,7 @@ static tutti_status lead(tt_fabric *fabric, const tt_call *call, const tt_part *
         .prefix = tt_call_prefix(call),
         .outputs = call->pattern == TT_REDUCE || call->pattern == TT_REDUCE_SCATTER ? 1 : m.ranks};
     gpu->moves.count = gpu->table.count = 0;
-    for (int local = 0; local < m.ranks; local++)
+    for (int local = 1; local < m.ranks; local++)
         learn_blocks(&m, local, gpu->words.at + local * pitch);
     for (int p = 0; p < count; p++) {
         TT_TRY(learn_part(fabric, &m, &parts[p], gpu->words.at + (size_t)p * PART_WORDS, pitch));

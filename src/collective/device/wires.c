@@ -52,7 +52,7 @@ static tutti_status start_job(const tt_wire_job *description, const tt_wire_tran
     if (!job)
         return tt_out_of_memory("an NCCL communicator");
     memcpy(job, description, sizeof *job);
-    for (int k = 0; k < job->count; k++)
+    for (int k = 0; transfers && k < job->count; k++)
         job->transfers[k] = transfers[k];
     /* The application's signals are not for this thread. */
     sigset_t all, before;

@@ -24,7 +24,7 @@ tutti_status tt_board_make(tutti_comm *comm, int64_t *file_offset)
 
     /* Pages are used only when touched. At most 4 MiB of stages and 8 MiB of queues can be. */
     board->stage_bytes = tt_clamp(16 * TT_KIB * near, 256 * TT_KIB, TT_MIB);
-    board->crate_bytes = tt_clamp(TT_MIB / near / TT_KIB, 1, tt_tune("CRATE", 32)) * TT_KIB;
+    board->crate_bytes = tt_clamp(TT_MIB / near / TT_KIB, 1, 32) * TT_KIB;
     board->segment.bytes = sheet_bytes(board, near);
     TT_TRY(tt_arena_alloc(&comm->session->cpu->arena, &board->segment));
     *file_offset = board->segment.file_offset;

@@ -15,6 +15,10 @@ tutti_status tt_header_mismatch(const tt_transfer *receive, const tt_header *hea
 {
     if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
         return tt_notes_inquire(receive->comm);
+    /* If the sender has refused the matching call, a note with the cause is close behind. */
+    tt_waiter waiter = tt_waiter_for_rank(receive->comm, receive->peer);
+    for (const double end = tt_now() + 0.05; tt_now() < end;)
+        TT_TRY(tt_waiter_pause(&waiter));
     return tt_comm_fail(receive->comm, tt_transfer_mismatch(
                                            receive, &(tt_transfer){.type = (tutti_type)header->type,
                                                                    .count = header->count,

@@ -1,15 +1,18 @@
-/* A transfer between far ranks, over MPI. The first message, the head, has the header and as much
- * data as TCP sends eagerly, and lands in a buffer of the library's. Only when the header has been
- * checked is the rest received, in pieces, straight into the user's memory if that is dense. */
+/* A transfer between far ranks, over MPI. The first message, the head, has the header and lands in
+ * a buffer of the library's. It carries the data too, or half of it, if that saves TCP a handshake.
+ * The rest follows in pieces, straight into the user's memory if that is dense. A sender that
+ * disagrees can thus write inside the receiver's view, never outside, and the head exposes it. */
 #include "collective/host/exchange.h"
 
 #define HEAD_DATA (63 * TT_KIB)
-#define PIECE_BYTES TT_MIB
+#define PIECE_BYTES (2 * TT_MIB)
 enum { HEAD_OFFSET = 32 };
 
 /* The bytes in the message that starts at byte `first`. */
 static int64_t message_bytes(const tt_transfer *t, int64_t first, bool head)
 {
+    if (head && t->bytes > 2 * HEAD_DATA)
+        return 0;
     return tt_min(t->bytes - first, tt_flow_fit(t, head ? HEAD_DATA : PIECE_BYTES));
 }
 
@@ -46,21 +49,20 @@ static tutti_status post_head(tt_flow *flow)
                                             : malloc(HEAD_OFFSET + HEAD_DATA);
     if (!flow->head)
         return tt_out_of_memory("a message");
+    count_moved(flow, bytes);
     if (!t->sending)
         return post(flow, flow->head, HEAD_OFFSET + HEAD_DATA);
     const tt_header header = tt_header_of(t);
     memset(flow->head, 0, HEAD_OFFSET);
     memcpy(flow->head, &header, sizeof header);
     tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
-    count_moved(flow, bytes);
     return post(flow, flow->head, HEAD_OFFSET + bytes);
 }
 
 static tutti_status post_pieces(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
-    while (flow->moved < t->bytes && flow->flying < (t->buffer ? 1 : TT_FAR_WINDOW) &&
-           (t->sending || !flow->head)) {
+    while (flow->moved < t->bytes && flow->flying < (t->buffer ? 1 : TT_FAR_WINDOW)) {
         const int64_t first = flow->moved, bytes = message_bytes(t, first, false);
         if (t->buffer && !flow->bounce)
             flow->bounce = malloc((size_t)bytes);
@@ -89,7 +91,6 @@ static tutti_status land_oldest(tt_flow *flow)
     if (!t->sending) {
         TT_TRY(tt_header_check(t, (const tt_header *)flow->head));
         tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
-        count_moved(flow, bytes);
     }
     TT_TRY(tt_push(&t->comm->session->spare_heads, flow->head));
     flow->head = NULL;
@@ -98,8 +99,13 @@ static tutti_status land_oldest(tt_flow *flow)
 
 tutti_status tt_far_step(tt_flow *flow, bool *progress)
 {
-    if (!flow->started)
+    if (!flow->started) {
         TT_TRY(post_head(flow));
+        TT_TRY(post_pieces(flow));
+        *progress = true;
+        if (flow->transfer->sending)
+            return TUTTI_OK; /* so that the receives are posted before any time goes into polling */
+    }
     for (;;) {
         int landed = 0;
         TT_TRY(post_pieces(flow));

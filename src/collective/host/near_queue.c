@@ -59,10 +59,9 @@ static void send_cells(tt_flow *flow, tt_link *link, char *queue, bool *progress
         }
         cell *c = cell_at(queue, number);
         /* Reading in place saves a copy, but the sender then has to wait for the receiver. */
-        const int64_t offset =
-            !flow->started && !t->buffer && t->bytes > tt_tune("DIRECT", 16 * TT_KIB)
-                ? tt_heap_file_offset(t->comm->host.heap, t->data)
-                : -1;
+        const int64_t offset = !flow->started && !t->buffer && t->bytes > 4 * TT_KIB
+                                   ? tt_heap_file_offset(t->comm->host.heap, t->data)
+                                   : -1;
         const int64_t piece = offset < 0 ? next_piece(flow) : t->bytes;
 
         if (offset < 0)

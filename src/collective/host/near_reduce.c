@@ -52,39 +52,6 @@ static tutti_status reduce_at_each(tutti_comm *comm, const tt_call *call, int64_
     return TUTTI_OK;
 }
 
-/* For a reduce whose inputs are small, but too many for the root alone: all post theirs, each
- * reduces a slice and posts that, and only the root waits for the second step. */
-static tutti_status reduce_together(tutti_comm *comm, const tt_call *call, int64_t bytes)
-{
-    tt_board *board = &comm->board;
-    const int me = comm->host.layout.local, ranks = comm->host.layout.near;
-    const int64_t size = tt_size_of(call->type);
-    const tt_side slices =
-        tt_slices(call->recv.base, call->count, ranks, tt_max(TT_POST_BYTES / 2 / size, 1));
-    const int64_t most = slices.count * size, own = tt_block_count(&slices, me);
-    TT_TRY(tt_step_begin(comm, bytes > TT_POST_BYTES));
-    memcpy(tt_board_payload(board, me, board->step, bytes), call->send.base, (size_t)bytes);
-    tt_step_post(comm);
-    if (own)
-        TT_TRY(tt_step_await_first(comm, ranks));
-    for (int local = 0; local < ranks && own; local++)
-        board->in[local] = tt_board_payload(board, local, board->step, bytes) + me * most;
-
-    TT_TRY(tt_step_begin(comm, most > TT_POST_BYTES));
-    void *out = tt_board_payload(board, me, board->step, most);
-    combine(comm, call, own,
-            (tt_arrays){.in = board->in, .out = &out, .inputs = ranks, .outputs = 1});
-    tt_step_post(comm);
-    for (int local = 0; me == call->root && local < ranks && tt_block_count(&slices, local);
-         local++) {
-        TT_TRY(tt_step_await(comm, local));
-        memcpy(tt_element(call, &slices, tt_block_start(&slices, local)),
-               tt_board_payload(board, local, board->step, most),
-               (size_t)(tt_block_count(&slices, local) * size));
-    }
-    return TUTTI_OK;
-}
-
 /* In a round, each rank reduces one slice, straight from every input into every output. A buffer
  * that the others cannot map is stood in for by its owner's stage, with slice j in row j. */
 typedef struct {
@@ -246,9 +213,7 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
     const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
     /* One step costs a reader all the inputs, and slices cost a second step. When only the root
      * reads, the others run ahead meanwhile. */
-    const bool rooted = call->pattern == TT_REDUCE;
-    if (bytes <= 256 || each * (ranks - 1) <= (rooted && ranks == 2 ? 16 : rooted ? 8 : 4) * TT_KIB)
-        return reduce_at_each(comm, call, bytes);
-    return rooted && bytes <= tt_tune("TWO", 8 * TT_KIB) ? reduce_together(comm, call, bytes)
-                                                         : reduce_slices(comm, call);
+    const int64_t most = call->pattern == TT_REDUCE ? 16 * TT_KIB : 4 * TT_KIB;
+    return bytes <= 256 || each * (ranks - 1) <= most ? reduce_at_each(comm, call, bytes)
+                                                      : reduce_slices(comm, call);
 }

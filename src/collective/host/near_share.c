@@ -82,8 +82,7 @@ static tutti_status share_in_rounds(const sharing *s, int64_t longest)
     const char *data = s->call->send.base;
     const int64_t bytes = tt_call_sends(s->call, s->me) ? bytes_from(s, s->me) : 0;
     const int64_t piece =
-        tt_min(board->stage_bytes,
-               tt_max(tt_tune("PIECE", 16 * TT_KIB), tt_round_up(longest / 8, TT_CACHE_LINE)));
+        tt_min(board->stage_bytes, tt_max(16 * TT_KIB, tt_round_up(longest / 8, TT_CACHE_LINE)));
     const int64_t mine = bytes ? tt_heap_file_offset(comm->host.heap, data) : 0;
     bool staged = true, mapped = false;
     board->offsets[s->me] = mine;
@@ -118,6 +117,7 @@ tutti_status tt_near_share(tutti_comm *comm, const tt_call *call)
                        all ? comm->host.layout.near : 1,
                        tt_size_of(call->type)};
     const int64_t longest = call->count * s.size;
-    return longest <= tt_tune("SHARE", 16 * TT_KIB) ? share_at_once(&s, longest)
-                                                    : share_in_rounds(&s, longest);
+    /* Staging costs a copy, but lets the root of a broadcast go on at once. */
+    return longest <= (all ? 16 : 64) * TT_KIB ? share_at_once(&s, longest)
+                                               : share_in_rounds(&s, longest);
 }

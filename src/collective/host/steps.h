@@ -30,8 +30,9 @@ static inline tutti_status tt_step_await(tutti_comm *comm, int local)
 {
     const tt_board *board = &comm->board;
     tt_post *post = &board->sheet[local]->post[board->step % TT_POSTS];
-    __builtin_prefetch(
-        &board->sheet[local]->post[(board->step + 1) % TT_POSTS]); /* in case it is ahead */
+    const char *next = (const char *)&board->sheet[local]->post[(board->step + 1) % TT_POSTS];
+    __builtin_prefetch(next); /* in case it is ahead */
+    __builtin_prefetch(next + TT_CACHE_LINE);
     return atomic_load_explicit(&post->step, memory_order_acquire) == board->step &&
                    post->chain == comm->ledger.chain
                ? TUTTI_OK
