@@ -24,7 +24,8 @@ template <class T, int N> TT_FN T tt_pick(const T (&values)[N], int which)
     return picked;
 }
 
-/* An index outside the table gives zero, and is reported if the element is `wanted`. */
+/* `table` has an address, a stride, a length and a call site. An index outside the table gives
+ * zero, and is reported if the element is `wanted`. */
 template <class T>
 TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index, bool wanted)
 {
@@ -39,7 +40,7 @@ TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index,
             fault->index = index;
             fault->length = length;
             __threadfence_system();
-            fault->site = head.site;
+            fault->site = table[3];
         }
     }
     return T();
@@ -48,6 +49,11 @@ TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index,
 TT_FN tt_f64 tt_value_of(const tt_accumulator &sum)
 {
     return tt_exact_round_f64(&sum);
+}
+
+TT_FN void tt_add_group(tt_word &sum, tt_f32 eighths)
+{
+    sum.f64 = fma((tt_f64)eighths, 8.0, sum.f64);
 }
 
 /* Thread 0 gets the result. The order of the merges is fixed, so a run repeats bit for bit. */

@@ -66,7 +66,6 @@ typedef struct {
     tt_frame_entry *frame; /* the scalars, if they are not among the arguments */
     tt_chain_scratch *scratch;
     tt_fault *fault;
-    tt_u64 site;
 } tt_chain_head;
 
 /* Kernels that take lists come in several lengths, because a launch pays for each byte it passes.

@@ -143,7 +143,8 @@ TUTTI_API tutti_status tutti_barrier(tutti_recorder *rec, tutti_comm *comm);
 
 /* Sends to a rank. Sends and receives match in call order, in count and in type, and between the
  * same two collectives. Put those that must progress together, or a send to oneself and its
- * receive, in one group or recording. */
+ * receive, in one group or recording. One that is replayed alone matches one that is too, in the
+ * order in which they were recorded. */
 TUTTI_API tutti_status tutti_send(tutti_recorder *rec, tutti_comm *comm, tutti_view send, int peer);
 
 /* Receives what a rank sends. */

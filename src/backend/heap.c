@@ -98,6 +98,17 @@ tutti_status tt_heap_alloc(tt_heap *heap, int64_t bytes, char **base)
     return TUTTI_OK;
 }
 
+tutti_status tt_heap_outbox(tt_heap *heap, int64_t bytes, char **base)
+{
+    if (bytes > heap->outbox_bytes) {
+        bytes = tt_max(tt_max(bytes, TT_OUTBOX_BYTES), 2 * heap->outbox_bytes);
+        TT_TRY(tt_heap_alloc(heap, bytes, &heap->outbox));
+        heap->outbox_bytes = bytes;
+    }
+    *base = heap->outbox;
+    return TUTTI_OK;
+}
+
 void tt_heap_release(tt_heap *heap, const void *address)
 {
     tt_allocation *found = tt_heap_find(heap, address);

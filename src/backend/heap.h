@@ -43,7 +43,7 @@ typedef enum tt_area {
     TT_AREA_UNPACKED, /* a receive buffer likewise */
     TT_AREA_PARTIAL,  /* an island's share of a reduction */
     TT_AREA_INBOX,    /* what the far stage receives and then reduces */
-    TT_AREA_OUTBOX,   /* what sends and receives stage; it has four times the size */
+
     TT_AREA_COUNT
 } tt_area;
 
@@ -55,7 +55,8 @@ typedef struct tt_heap {
     TT_VECTOR(tt_allocation) allocations; /* by address */
     tt_slab *slabs;
     tt_exports *exports; /* NULL unless ranks share a device */
-    char *area[TT_AREA_COUNT];
+    char *area[TT_AREA_COUNT], *outbox;
+    int64_t outbox_bytes;
 } tt_heap;
 
 tutti_status tt_heap_alloc(tt_heap *heap, int64_t bytes, char **base);
@@ -70,11 +71,14 @@ void tt_heap_close(tt_heap *heap);
 static inline tutti_status tt_heap_area(tt_heap *heap, tt_area area, char **base)
 {
     if (!heap->area[area])
-        TT_TRY(tt_heap_alloc(heap, area == TT_AREA_OUTBOX ? TT_OUTBOX_BYTES : TT_AREA_BYTES,
-                             &heap->area[area]));
+        TT_TRY(tt_heap_alloc(heap, TT_AREA_BYTES, &heap->area[area]));
     *base = heap->area[area];
     return TUTTI_OK;
 }
+
+/* Where sends and receives are staged on a device. It outgrows TT_OUTBOX_BYTES only for a group
+ * with very many of them, and then the old one stays, since graphs may use it. */
+tutti_status tt_heap_outbox(tt_heap *heap, int64_t bytes, char **base);
 
 /* How many allocations start at or below an address. */
 static inline size_t tt_heap_rank_of(const tt_heap *heap, const void *address)

@@ -24,7 +24,7 @@ enum { ITEMS_PER_PLEDGE = 32, SIZE_BITS = 60 };
 #define STAGED (UINT64_C(1) << 60)
 #define REFUSED (UINT64_C(1) << 61)
 #define PINNED (UINT64_C(1) << 62)
-#define TAINTED (UINT64_C(1) << 63)
+#define AMONG_SEVERAL (UINT64_C(1) << 63)
 
 static tutti_status host_call(tutti_comm *comm, tt_pattern pattern, tutti_type type,
                               tutti_reduce_kind reduction, int root, void *data, size_t count)
@@ -173,7 +173,7 @@ tutti_status tt_agree_on_transfers(tutti_comm *comm)
 
 tutti_status tt_agree_to_close(tutti_comm *comm)
 {
-    pledge all = {comm->session->tainted ? TAINTED : 0, comm->unmatched};
+    pledge all = {comm->session->tainted, comm->unmatched};
     TT_TRY(merge(comm, &all, 1));
     comm->session->tainted |= all.bits != 0;
     return check_transfers(comm, all.balance);
@@ -301,8 +301,10 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
 
     const size_t early =
         (size_t)tt_min((int64_t)count, (int64_t)(LIST_PLEDGES - FIRST_ITEMS) * ITEMS_PER_PLEDGE);
-    pledge pledges[LIST_PLEDGES] = {
-        {(refusal != TUTTI_OK ? REFUSED : 0) | (terms->pinned ? PINNED : 0), 0}};
+    pledge pledges[LIST_PLEDGES] = {{(refusal != TUTTI_OK ? REFUSED : 0) |
+                                         (terms->pinned ? PINNED : 0) |
+                                         (terms->among_several ? AMONG_SEVERAL : 0),
+                                     0}};
     for (size_t k = 0; k < count; k++) {
         const tt_collective *op = &items[k].op->collective;
         pledges[HASH].bits += tt_signature_hash(k, tt_signature_of(op, comm->size));
@@ -326,7 +328,9 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
     if (mismatch != TUTTI_OK)
         return recording ? mismatch : tt_comm_fail_quietly(comm, mismatch);
 
-    *terms = (tt_list_terms){terms_of(pledges), (pledges[WIDEST_AND_TRANSFERS].bits & PINNED) != 0};
+    *terms = (tt_list_terms){terms_of(pledges),
+                             (pledges[WIDEST_AND_TRANSFERS].bits & AMONG_SEVERAL) != 0,
+                             (pledges[WIDEST_AND_TRANSFERS].bits & PINNED) != 0};
     adopt_items(pledges + FIRST_ITEMS, early, items);
     return merge_later_items(comm, items + early, count - early);
 }

@@ -31,6 +31,7 @@ typedef struct tt_item {
 
 typedef struct tt_list_terms {
     tt_terms terms;
+    bool among_several; /* some rank's list has collectives on another communicator too */
     bool pinned; /* its collectives depend on another communicator's, or on sends and receives */
 } tt_list_terms;
 

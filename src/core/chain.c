@@ -114,6 +114,8 @@ void tt_chain_append(tt_chain *chain, const tt_chain *next)
         const tt_operand *operand = &next->operands.at[o];
         const tt_ref value[2] = {map.node[operand->value[0]], map.node[operand->value[1]]};
         const tt_ref condition = map.node[operand->condition];
+        if (operand->site && chain->status == TUTTI_OK)
+            chain->operands.at[map.operand[o]].site = operand->site;
         if (operand->role == TT_RESULT)
             tt_chain_reduce(chain, map.operand[o], operand->fold, value, condition);
         else if (tt_operand_written(operand))
@@ -247,6 +249,22 @@ void tt_scalar_assign(tt_scalar *scalar, tutti_type type, const void *element)
         ASSIGN(U64, u64);
         ASSIGN(F32, f32);
         ASSIGN(F64, f64);
+    default: break;
+    }
+    switch (scalar->type) {
+#define NARROW(id, name, member)                                                                   \
+    case TUTTI_##id:                                                                               \
+        scalar->value.member = (tt_##member)tt_widen_##name(                                       \
+            tt_narrow_##name((__typeof__(tt_widen_##name(0)))scalar->value.member));               \
+        break
+        NARROW(I8, i8, i32);
+        NARROW(U8, u8, i32);
+        NARROW(I16, i16, i32);
+        NARROW(U16, u16, i32);
+        NARROW(F8E4M3, f8e4m3, f32);
+        NARROW(F8E5M2, f8e5m2, f32);
+        NARROW(F16, f16, f32);
+        NARROW(BF16, bf16, f32);
     default: break;
     }
 }

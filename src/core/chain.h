@@ -78,6 +78,7 @@ typedef enum tt_role {
 typedef struct tt_operand {
     tutti_view view;
     tt_role role;
+    const char *site; /* of a table: the zip that looks it up */
     bool read;        /* set by tt_chain_finish */
     tt_ref value[2];  /* the parts to store or to reduce, or none */
     tt_ref condition; /* which elements are stored; none for all */

@@ -21,7 +21,7 @@ static tutti_status check_temp(const tutti_recorder *rec, const char *name, unsi
                                const tt_buffer *buffer)
 {
     const uint64_t index = tt_temp_index(buffer->view.temp);
-    if (!tt_recorder_is_open(rec) || buffer->view.temp >> 32 != (rec->open_serial & UINT32_MAX) ||
+    if (!tt_recorder_is_open(rec) || buffer->view.temp != tt_temp_id(rec, index) ||
         index >= rec->open.temps.count)
         return refuse(name, "it is a temporary of a recording or a group that has ended");
     const tt_temp *temp = &rec->open.temps.at[index];

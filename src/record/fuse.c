@@ -59,15 +59,32 @@ static bool merge(tt_op *earlier, tt_op *later, tt_op *place)
     return true;
 }
 
-/* Returns where the chain at `last` is now, if it has been fused with an earlier one. */
-static bool fuse_backwards(tt_op *ops, size_t *last)
+/* Whether fusing could tie one communicator's collectives to another's, and so fix their order. */
+static bool could_entangle(const tutti_program *program, size_t first, size_t last)
 {
+    tt_op *ops = program->ops.at;
+    if (tt_program_collective_parties(program) < 2)
+        return false;
+    for (size_t k = 0; k < first; k++)
+        if (ops[k].kind == TT_OP_COLLECTIVE && tt_op_conflict(&ops[k], &ops[last]) &&
+            !tt_op_conflict(&ops[k], &ops[first]))
+            return true;
+    return !tt_op_conflict(&ops[first], &ops[last]);
+}
+
+/* Returns where the chain at `last` is now, if it has been fused with an earlier one. No chain
+ * moves across communication, since other ranks count on what that does and does not wait for. */
+static bool fuse_backwards(const tutti_program *program, size_t *last)
+{
+    tt_op *ops = program->ops.at;
     int seen = 0;
-    for (size_t first = *last; first-- > 0 && seen < LOOK_BACK;) {
+    for (size_t first = *last;
+         first-- > 0 && seen < LOOK_BACK && ops[first].kind != TT_OP_COLLECTIVE;) {
         bool related = false;
         seen += ops[first].kind != TT_OP_NONE;
         if (ops[first].kind != TT_OP_CHAIN ||
-            !can_fuse(ops[first].chain, ops[*last].chain, &related) || (!related && seen > 1))
+            !can_fuse(ops[first].chain, ops[*last].chain, &related) || (!related && seen > 1) ||
+            could_entangle(program, first, *last))
             continue;
         const size_t place = !conflicts_between(ops, first, *last, &ops[first])   ? *last
                              : !conflicts_between(ops, first, *last, &ops[*last]) ? first
@@ -112,8 +129,7 @@ tutti_status tt_pass_fuse(tutti_program *program)
         return TUTTI_OK;
     for (size_t k = 0; k < program->ops.count; k++) {
         size_t place = k;
-        while (program->ops.at[place].kind == TT_OP_CHAIN &&
-               fuse_backwards(program->ops.at, &place))
+        while (program->ops.at[place].kind == TT_OP_CHAIN && fuse_backwards(program, &place))
             continue;
     }
     if (program->temps.count)

@@ -155,6 +155,6 @@ tutti_view tutti_temp(tutti_recorder *rec, tutti_type type, int64_t count)
         return view;
     if (tt_push(&rec->open.temps, (tt_temp){.bytes = count * tt_size_of(type)}) != TUTTI_OK)
         view.fault = "tutti_temp ran out of host memory";
-    view.temp = rec->open_serial << 32 | rec->open.temps.count;
+    view.temp = tt_temp_id(rec, rec->open.temps.count - 1);
     return view;
 }

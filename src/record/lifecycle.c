@@ -93,7 +93,7 @@ tutti_status tutti_comm_destroy(tutti_comm *comm)
     tt_error error = {0};
     tt_error_keep(&error, tt_comm_close(comm));
     if (last) {
-        tt_error_keep(&error, tt_error_raise(&rec->unreported));
+        tt_error_keep(&error, tt_report_stray_errors(rec));
         free_recorder(rec);
         tt_error_keep(&error, tt_session_close(session));
     }

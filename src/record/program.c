@@ -65,11 +65,13 @@ static tutti_status prepare(tutti_program *program)
 {
     tt_session *session = program->rec->session;
     TT_TRY(tt_pass_fuse(program));
-    TT_TRY(tt_pass_place_temps(program));
+    TT_TRY(tt_pass_snapshot_sends(program));
     TT_TRY(tt_reserve(&program->slots, program->ops.count));
     program->slots.count = program->ops.count;
     TT_EACH (slot, &program->slots)
         *slot = (tt_slot){0};
+    tt_pass_pin_parties(program);
+    TT_TRY(tt_pass_place_temps(program));
     for (size_t k = 0; k < program->ops.count && (program->elaborate || program->kept); k++) {
         tt_op *op = &program->ops.at[k];
         tt_slot *slot = &program->slots.at[k];
@@ -95,31 +97,43 @@ static tutti_status fail_parties(const tutti_program *program, tutti_status stat
     return tt_error_raise(&cause);
 }
 
-/* If the list will not run, ranks that have been told that it will, or that expect its sends and
- * receives, must not be left waiting. Where all of them refuse alike, nothing is lost. */
+/* An error that one party's ranks have met must reach the other parties of any of those ranks. */
+static void confirm(const tutti_program *program, tt_error *error)
+{
+    TT_EACH (party, &program->parties) {
+        if (!party->promised || !party->terms.among_several)
+            continue;
+        const tutti_status status = tt_agree_on_error(party->comm, tt_error_raise(error));
+        party->promised = status == TUTTI_OK;
+        tt_error_keep(error, status);
+    }
+}
+
+/* If the list will not run, ranks that still think it will, or that expect its sends and receives,
+ * must not be left waiting. Where all of them refuse alike, nothing is lost. */
 static tutti_status agree(tutti_program *program, tutti_status status)
 {
     tt_error error;
     error.status = TUTTI_OK;
     tt_error_keep(&error, status);
-    size_t promised = 0;
     TT_EACH (party, &program->parties) {
         if (!party->collectives) {
             tt_error_keep(&error, tt_error_raise(&party->comm->failure));
             continue;
         }
         const size_t items = error.status == TUTTI_OK ? party->items : 0;
+        party->terms.among_several = tt_program_collective_parties(program) > 1;
         tt_error_keep(&error, tt_agree_on_list(party->comm, program->kept, program->site,
                                                tt_error_raise(&error),
                                                items ? program->items.at + party->first_item : NULL,
                                                items, &party->terms));
         party->sequence = party->comm->ledger.sequence;
-        if (error.status == TUTTI_OK)
-            promised = (size_t)(party - program->parties.at) + 1;
+        party->promised = error.status == TUTTI_OK;
     }
+    confirm(program, &error);
     TT_EACH (party, &program->parties)
         if (error.status != TUTTI_OK && party->comm->failure.status == TUTTI_OK &&
-            (!party->collectives || (size_t)(party - program->parties.at) < promised))
+            (!party->collectives || party->promised))
             tt_notes_send_refusal(party->comm, tt_error_raise(&error), program->site);
     return tt_error_raise(&error);
 }

@@ -14,6 +14,7 @@ typedef struct tt_temp {
 typedef struct tt_party {
     tutti_comm *comm;
     bool collectives, transfers; /* which it has, refused ones included */
+    bool promised;               /* its ranks have agreed that the list will run */
     size_t first_item, items;
     tt_list_terms terms;
     uint64_t sequence; /* of the agreement, by which a replay names the program */
@@ -67,6 +68,14 @@ static inline uint64_t tt_temp_index(uint64_t temp)
     return (temp & UINT32_MAX) - 1;
 }
 
+static inline size_t tt_program_collective_parties(const tutti_program *program)
+{
+    size_t count = 0;
+    TT_EACH (party, &program->parties)
+        count += party->collectives;
+    return count;
+}
+
 /* Finds or adds a party. */
 tutti_status tt_program_party(tutti_program *program, tutti_comm *comm, tt_party **party);
 
@@ -87,6 +96,8 @@ void tt_program_retire(tutti_program *program);
 
 /* The passes, in order. */
 tutti_status tt_pass_fuse(tutti_program *program);
+tutti_status tt_pass_snapshot_sends(tutti_program *program);
+void tt_pass_pin_parties(tutti_program *program);
 tutti_status tt_pass_place_temps(tutti_program *program);
 tutti_status tt_pass_find_dependencies(tutti_program *program);
 tutti_status tt_pass_schedule(tutti_program *program);

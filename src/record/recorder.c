@@ -114,8 +114,7 @@ tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_s
     return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, op, status);
 }
 
-/* Errors that belong to no call are reported once, by the next wait. */
-static tutti_status report_stray_errors(tutti_recorder *rec)
+tutti_status tt_report_stray_errors(tutti_recorder *rec)
 {
     volatile tt_fault *fault = rec->session->backend->fault;
     const tutti_status status = tt_error_raise(&rec->unreported);
@@ -134,7 +133,7 @@ tutti_status tutti_wait(tutti_recorder *rec)
     TT_REQUIRE(rec);
     TT_TRY(tt_require_closed(rec, __func__));
     TT_TRY(tt_queue_wait(rec->session, 0));
-    return report_stray_errors(rec);
+    return tt_report_stray_errors(rec);
 }
 
 void *tutti_recorder_stream(const tutti_recorder *rec)
@@ -170,7 +169,7 @@ tutti_status tutti_ticket_test(tutti_recorder *rec, tutti_ticket ticket, int *do
     TT_TRY(check_ticket(rec, ticket, __func__));
     bool reached = false;
     TT_TRY(tt_queue_test(rec->session, ticket.serial, &reached));
-    TT_TRY(reached ? report_stray_errors(rec) : tt_notes_read(rec->session));
+    TT_TRY(reached ? tt_report_stray_errors(rec) : tt_notes_read(rec->session));
     *done = reached;
     return TUTTI_OK;
 }
@@ -180,5 +179,5 @@ tutti_status tutti_ticket_wait(tutti_recorder *rec, tutti_ticket ticket)
     TT_REQUIRE(rec);
     TT_TRY(check_ticket(rec, ticket, __func__));
     TT_TRY(tt_queue_wait(rec->session, ticket.serial));
-    return report_stray_errors(rec);
+    return tt_report_stray_errors(rec);
 }

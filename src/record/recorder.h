@@ -28,6 +28,11 @@ static inline bool tt_recorder_is_open(const tutti_recorder *rec)
     return rec->recording || rec->groups.count > 0;
 }
 
+static inline uint64_t tt_temp_id(const tutti_recorder *rec, size_t index)
+{
+    return rec->open_serial << 32 | (index + 1);
+}
+
 static inline const char *tt_take_site(tutti_recorder *rec)
 {
     const char *site = rec->site ? rec->site : "an unknown line";
@@ -52,6 +57,9 @@ static inline tt_op *tt_recorder_draft(tutti_recorder *rec, tt_op *lone)
 
 /* Adds an op to the open list, as it is. */
 tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op);
+
+/* Errors that belong to no call are reported once, by the next wait. */
+tutti_status tt_report_stray_errors(tutti_recorder *rec);
 
 /* Runs a chain, an FFT or a copy. A copy has no task. */
 tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task);

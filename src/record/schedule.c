@@ -11,7 +11,7 @@
 
 #include "collective/run.h"
 
-enum { MOST_SORTED = 64 };
+enum { MOST_SORTED = 63 };
 
 static tt_party *party_of(const tutti_program *program, const tt_op *op)
 {
@@ -121,13 +121,16 @@ static bool must_precede(const tutti_program *program, size_t earlier, size_t la
     return (bit_of(program, a) & bit_of(program, b)) || tt_op_conflict(a, b);
 }
 
-static void pin_entangled(tutti_program *program)
+/* The top bit stands for sends and receives, which never go early. */
+void tt_pass_pin_parties(tutti_program *program)
 {
+    const bool sorted =
+        tt_program_collective_parties(program) > 1 && program->parties.count <= MOST_SORTED;
     uint64_t pinned = 0;
-    for (size_t k = 0; k < program->ops.count; k++) {
+    for (size_t k = 0; sorted && k < program->ops.count; k++) {
         const uint64_t own = bit_of(program, &program->ops.at[k]);
         uint64_t *ancestors = &program->slots.at[k].ancestors;
-        *ancestors = own;
+        *ancestors = tt_op_is_transfer(&program->ops.at[k]) ? UINT64_C(1) << MOST_SORTED : own;
         for (size_t earlier = 0; earlier < k; earlier++)
             if ((program->slots.at[earlier].ancestors & ~*ancestors) &&
                 must_precede(program, earlier, k))
@@ -135,20 +138,13 @@ static void pin_entangled(tutti_program *program)
         pinned |= own && *ancestors != own ? *ancestors : 0;
     }
     for (size_t p = 0; p < program->parties.count; p++)
-        program->parties.at[p].terms.pinned = pinned >> p & 1;
-}
-
-static size_t parties_with_collectives(const tutti_program *program)
-{
-    size_t count = 0;
-    TT_EACH (party, &program->parties)
-        count += party->collectives;
-    return count;
+        program->parties.at[p].terms.pinned =
+            program->parties.count > MOST_SORTED || pinned >> p & 1;
 }
 
 tutti_status tt_pass_find_dependencies(tutti_program *program)
 {
-    const bool several = parties_with_collectives(program) > 1;
+    const bool several = tt_program_collective_parties(program) > 1;
     bool transfers = false;
     TT_EACH (party, &program->parties)
         transfers |= party->transfers;
@@ -157,12 +153,6 @@ tutti_status tt_pass_find_dependencies(tutti_program *program)
         find_runs(program);
     if (transfers)
         find_transfer_points(program, several);
-    if (transfers || program->parties.count > MOST_SORTED) {
-        TT_EACH (party, &program->parties)
-            party->terms.pinned = true;
-    } else if (several) {
-        pin_entangled(program);
-    }
     return TUTTI_OK;
 }
 
@@ -173,7 +163,7 @@ static size_t assign_turns(tutti_program *program)
     bool any_free = false;
     TT_EACH (party, &program->parties)
         any_free |= party->collectives && !party->terms.pinned;
-    if (!any_free || parties_with_collectives(program) < 2)
+    if (!any_free || tt_program_collective_parties(program) < 2)
         return 0;
     for (size_t k = program->ops.count; k-- > 0;) {
         const tt_op *op = &program->ops.at[k];

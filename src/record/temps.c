@@ -3,8 +3,20 @@
 
 #include "collective/wait.h"
 
+/* Sharing orders the ops of two temporaries, which is not allowed where ranks may differ in order.
+ */
+static bool may_share(const tutti_program *program)
+{
+    bool reordered = false;
+    TT_EACH (party, &program->parties)
+        reordered |= party->collectives && !party->terms.pinned;
+    return program->rec->session->settings.optimize &&
+           !(reordered && tt_program_collective_parties(program) > 1);
+}
+
 static void find_lives(tutti_program *program)
 {
+    const bool shares = may_share(program);
     TT_EACH (temp, &program->temps) {
         temp->first = SIZE_MAX;
         temp->last = 0;
@@ -13,7 +25,7 @@ static void find_lives(tutti_program *program)
     for (size_t k = 0; k < program->ops.count; k++) {
         tt_op *op = &program->ops.at[k];
         /* Sharing could make a receive wait for a send that it should progress along with. */
-        const bool always = tt_op_is_transfer(op) || !program->rec->session->settings.optimize;
+        const bool always = tt_op_is_transfer(op) || !shares;
         tt_access access;
         TT_EACH_ACCESS (access, op) {
             if (!access.view.temp)

@@ -188,6 +188,15 @@ static void a_mismatch_in_a_recording_is_recoverable(void **state)
                 what == REFUSAL ? TUTTI_ERR_ARGUMENT : TUTTI_ERR_MISMATCH, explanations[what]);
         assert_null(program);
     }
+    tutti_comm *pair = NULL;
+    tutti_program *program = NULL;
+    OK(tutti_comm_split(world, rank < 2 ? 0 : TUTTI_NO_COLOR, 0, &pair));
+    OK(tutti_record_begin(rec));
+    OK(tutti_barrier(rec, world));
+    if (pair)
+        OK(tutti_allreduce(rec, pair, y, y, rank ? TUTTI_MAX : TUTTI_SUM));
+    REFUSED(tutti_record_end(rec, &program), TUTTI_ERR_MISMATCH, "and max on rank 1");
+    OK(tutti_comm_destroy(pair));
     trial_run((trial){.collective = ALLREDUCE, .type = TUTTI_I32, .count = 5}, RECORDED);
 }
 
@@ -215,9 +224,14 @@ static void a_missing_rank_is_a_timeout(void **state)
     config.timeout = 2;
     MPI_Barrier(MPI_COMM_WORLD);
     OK(tutti_comm_create(MPI_COMM_WORLD, &config, &comm));
+    tutti_recorder *own = tutti_comm_recorder(comm);
+    const tutti_view message = allocate(HOST_MEMORY, TUTTI_F64, 100000);
     if (rank > 0)
-        REFUSED(tutti_barrier(tutti_comm_recorder(comm), comm), TUTTI_ERR_TIMEOUT, "has waited");
+        REFUSED(rank == ranks - 1 ? tutti_send(own, comm, message, 0) : tutti_barrier(own, comm),
+                TUTTI_ERR_TIMEOUT, "has waited");
     MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) /* the sender is free to reuse its buffer by now */
+        REFUSED(tutti_recv(own, comm, message, ranks - 1), TUTTI_ERR_TIMEOUT, "has waited");
     assert_int_not_equal(tutti_comm_destroy(comm), TUTTI_OK);
 }
 

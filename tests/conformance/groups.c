@@ -190,12 +190,17 @@ static void communicators_in_one_list(void **state)
     tutti_program *program = NULL;
     OK(tutti_comm_dup(world, &comms[1]));
     for (mode how = GROUPED; how < MODES; how++) {
-        const tutti_view x[2] = {one(), one()};
+        const tutti_view x[2] = {one(), one()}, out = one(), in = one();
         begin(how); /* independent, so odd ranks may call them in the opposite order */
+        OK(tutti_send(rec, world, out, (rank + 1) % ranks));
+        OK(tutti_recv(rec, world, in, (rank + ranks - 1) % ranks));
         for (int k = 0; k < 2; k++) {
             const int32_t which = (k + rank) % 2;
-            OK(tutti_zip(rec, "x = x + which", tutti_arg_view("x", x[which]), TUTTI_PARAM(which)));
-            OK(tutti_allreduce(rec, comms[which], x[which], x[which], TUTTI_SUM));
+            const tutti_view t = tutti_temp(rec, TUTTI_I32, 1);
+            OK(tutti_zip(rec, "t = x + which", TUTTI_VIEW(t), tutti_arg_view("x", x[which]),
+                         TUTTI_PARAM(which)));
+            OK(tutti_allreduce(rec, comms[which], t, t, TUTTI_SUM));
+            OK(tutti_zip(rec, "x = t", TUTTI_VIEW(t), tutti_arg_view("x", x[which])));
         }
         end(how);
         assert_int_equal(value_of(x[0]), ranks);

@@ -74,19 +74,22 @@ static void a_new_parameter_reaches_only_later_replays(void **state)
 {
     (void)state;
     const tutti_view x = array_of(TUTTI_I64, 1, &(int64_t){0});
-    int32_t digit = 1;
+    uint8_t digit = 1;
     OK(tutti_record_begin(rec));
     OK(tutti_zip(rec, "x = 10 * x + digit", V(x), TUTTI_PARAM(digit)));
     tutti_program *program = finish();
     for (int replay = 0; replay < 8; replay++) {
-        digit = 1 + replay / 2;
+        digit = (uint8_t)(1 + replay / 2);
         OK(TUTTI_SET(program, digit));
         OK(tutti_replay(program));
     }
     OK(tutti_program_set(program, "digit", TUTTI_F64, &(double){9}));
     OK(tutti_replay(program));
     assert_int_equal(*(int64_t *)fetch(x), 112233449);
-    REFUSED(tutti_program_set(program, "digits", TUTTI_I32, &digit), TUTTI_ERR_ARGUMENT,
+    OK(tutti_program_set(program, "digit", TUTTI_I32, &(int32_t){256 + 5}));
+    OK(tutti_replay(program));
+    assert_int_equal(*(int64_t *)fetch(x), 1122334495);
+    REFUSED(tutti_program_set(program, "digits", TUTTI_U8, &digit), TUTTI_ERR_ARGUMENT,
             "no parameter `digits`");
     OK(tutti_program_destroy(program));
 }

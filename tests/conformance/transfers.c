@@ -132,6 +132,77 @@ static void a_collective_that_depends_on_a_receive(void **state)
     }
 }
 
+/* Fusing the zips would make the send wait for the receive, and so would the overwritten buffers.
+ */
+static void other_ops_add_no_waits_between_transfers(void **state)
+{
+    (void)state;
+    const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    for (mode how = GROUPED; how < MODES; how++) {
+        const tutti_view x = buffer(TUTTI_MEMORY, false, 100000),
+                         a = buffer(TUTTI_MEMORY, false, 100000),
+                         b = buffer(TUTTI_MEMORY, false, 100000);
+        write_message(x, 0);
+        begin(how);
+        OK(tutti_recv(rec, world, b, last));
+        OK(tutti_zip(rec, "a = x", TUTTI_VIEW(a), TUTTI_VIEW(x)));
+        OK(tutti_send(rec, world, a, next));
+        OK(tutti_zip(rec, "x = a + b - x", TUTTI_VIEW(a), TUTTI_VIEW(b), TUTTI_VIEW(x)));
+        OK(tutti_send(rec, world, x, next));
+        OK(tutti_zip(rec, "x = 0", TUTTI_VIEW(x)));
+        OK(tutti_recv(rec, world, b, last));
+        OK(tutti_send(rec, world, b, next));
+        OK(tutti_recv(rec, world, b, last));
+        end(how);
+        check_message(b, (rank + 3 * ranks - 3) % ranks, 0);
+    }
+}
+
+static void a_group_is_answered_by_lone_calls(void **state)
+{
+    (void)state;
+    if (ranks == 1)
+        skip();
+    const tutti_view head = buffer(PLAIN_MEMORY, true, 3),
+                     body = buffer(TUTTI_MEMORY, false, 100000),
+                     reply = buffer(TUTTI_MEMORY, false, 100000);
+    write_message(head, 0);
+    write_message(body, 1);
+    for (int round = 0; round < 2;
+         round++) { /* NCCL connects in the first, which waits for both ends */
+        const mode how = rank == 0 && round > 0 ? GROUPED : ALONE;
+        begin(how);
+        OK(rank == 0 ? tutti_send(rec, world, head, 1)
+                     : tutti_recv(rec, world, head, rank == 1 ? 0 : TUTTI_NOBODY));
+        OK(rank == 0 ? tutti_send(rec, world, body, 1)
+                     : tutti_recv(rec, world, body, rank == 1 ? 0 : TUTTI_NOBODY));
+        OK(rank == 0 ? tutti_recv(rec, world, reply, 1)
+                     : tutti_send(rec, world, body, rank == 1 ? 0 : TUTTI_NOBODY));
+        end(how);
+    }
+    check_message(rank == 0 ? reply : head, rank < 2 ? 0 : rank, rank == 0);
+}
+
+static void many_large_strided_faces(void **state)
+{
+    (void)state;
+    enum { FACES = 7, COUNT = 600000 };
+    tutti_view out[FACES], in[FACES];
+    for (int face = 0; face < FACES; face++) {
+        out[face] = buffer(TUTTI_MEMORY, true, COUNT);
+        in[face] = buffer(TUTTI_MEMORY, true, COUNT);
+        write_message(out[face], face);
+    }
+    begin(GROUPED);
+    for (int face = 0; face < FACES; face++) {
+        OK(tutti_send(rec, world, out[face], (rank + 1) % ranks));
+        OK(tutti_recv(rec, world, in[face], (rank + ranks - 1) % ranks));
+    }
+    end(GROUPED);
+    for (int face = 0; face < FACES; face++)
+        check_message(in[face], (rank + ranks - 1) % ranks, face);
+}
+
 static void a_recorded_shift_replays(void **state)
 {
     (void)state;
@@ -153,4 +224,6 @@ static void a_recorded_shift_replays(void **state)
 
 SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
       TEST(many_messages_keep_their_order), TEST(transfers_progress_across_other_ops),
-      TEST(a_collective_that_depends_on_a_receive), TEST(a_recorded_shift_replays));
+      TEST(a_collective_that_depends_on_a_receive), TEST(other_ops_add_no_waits_between_transfers),
+      TEST(a_group_is_answered_by_lone_calls), TEST(many_large_strided_faces),
+      TEST(a_recorded_shift_replays));

@@ -276,6 +276,15 @@ static void reductions(void **state)
     }
 }
 
+static void a_sum_of_f32_does_not_overflow_on_the_way(void **state)
+{
+    (void)state;
+    const tutti_view x = array_of(TUTTI_F32, 4, (float[]){0x1p127F, 0x1p127F, -0x1p127F, 0}),
+                     total = allocate(TUTTI_MEMORY, TUTTI_F64, 1);
+    OK(tutti_zip(rec, "total = sum(x)", V(total), V(x)));
+    CLOSE(*(double *)fetch(total), 0x1p127, 0);
+}
+
 static void look_ups_are_checked(void **state)
 {
     (void)state;
@@ -341,5 +350,6 @@ static void mistakes_are_pointed_at(void **state)
 SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
       TEST(what_c_leaves_undefined), TEST(literals_keep_f32_arithmetic_in_f32),
       TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
-      TEST(views_of_four_axes_and_their_coordinates), TEST(reductions), TEST(look_ups_are_checked),
+      TEST(views_of_four_axes_and_their_coordinates), TEST(reductions),
+      TEST(a_sum_of_f32_does_not_overflow_on_the_way), TEST(look_ups_are_checked),
       TEST(mistakes_are_pointed_at));

@@ -63,7 +63,7 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
     cpu->spare = NULL;
     task->kind = op->kind;
     const tutti_status status = op->kind == TT_OP_CHAIN
-                                    ? tt_tiles_prepare(&task->tiles, cpu, op->chain, op->site)
+                                    ? tt_tiles_prepare(&task->tiles, cpu, op->chain)
                                     : tt_cpu_fft_prepare(cpu, &op->fft, &task->fft);
     if (status == TUTTI_OK)
         *prepared = task;

@@ -18,7 +18,7 @@ typedef struct tt_cell {
 typedef struct tt_tiles {
     const tt_chain_loops *loops;
     const tt_chain *chain;
-    const char *site;
+
     tt_fault *fault;
     int64_t rows, width; /* of a tile: several rows only if they are short */
     TT_VECTOR(tt_cell) cells;
@@ -28,8 +28,7 @@ typedef struct tt_tiles {
 } tt_tiles;
 
 /* `tiles` is zeroed or has been used before. */
-tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain,
-                              const char *site);
+tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain);
 
 void tt_tiles_run(tt_tiles *tiles);
 

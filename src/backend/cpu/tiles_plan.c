@@ -123,12 +123,12 @@ static size_t assign_rooms(const tt_tiles *tiles, tt_ref room[TT_MAX_NODES])
     return rooms;
 }
 
-tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain, const char *site)
+tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain)
 {
     const size_t nodes = chain->nodes.count;
     tiles->loops = cpu->loops.chain;
     tiles->chain = chain;
-    tiles->site = site;
+
     tiles->fault = &cpu->fault;
     tiles->width = tt_clamp(chain->loop[INNER], 1, TT_TILE);
     tiles->rows =

@@ -46,7 +46,7 @@ static void look_up(const tile *t, const tt_node *node, char *out)
     for (int64_t i = 0; i < t->rows * t->width; i++, out += size) {
         if ((uint64_t)index[i] >= (uint64_t)axis.extent) {
             if ((!wanted || wanted[i]) && !t->tiles->fault->site)
-                *t->tiles->fault = (tt_fault){(uintptr_t)t->tiles->site, index[i], axis.extent};
+                *t->tiles->fault = (tt_fault){(uintptr_t)table->site, index[i], axis.extent};
             memset(out, 0, (size_t)size);
             continue;
         }

@@ -77,6 +77,7 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
     if (operand->role == TT_TABLE) {
         words[form->words++] = (uint64_t)operand->view.axis[0].stride;
         words[form->words++] = (uint64_t)operand->view.axis[0].extent;
+        words[form->words++] = (uintptr_t)operand->site;
     }
     if (operand->role == TT_TABLE || operand->role == TT_RESULT)
         return;

@@ -126,7 +126,8 @@ void tt_emit_prologue(const tt_emitter *e)
     }
 }
 
-/* A group's f32 values are added up as f32, since converting each to f64 is slow. */
+/* A group's f32 values are added up as f32, since converting each to f64 is slow. An eighth of each
+ * goes in, so that the eight cannot overflow. */
 static bool is_summed_by_group(const tt_emitter *e, const tt_operand *result)
 {
     return result->role == TT_RESULT &&
@@ -196,8 +197,8 @@ static void emit_fold(const tt_emitter *e, size_t o)
         EMIT("tt_exact_take(f%zu, &sum%zu, v%d);\n", o, o, result->value[0]);
     } else if (is_summed_by_group(e, result)) {
         for (int part = 0; part < 2 && result->value[part]; part++)
-            EMIT("g%zu[%d] = lane ? g%zu[%d] + v%d : v%d;\n", o, part, o, part, result->value[part],
-                 result->value[part]);
+            EMIT("g%zu[%d] = fmaf(v%d, 0.125F, g%zu[%d]);\n", o, part, result->value[part], o,
+                 part);
     } else {
         EMIT("{ tt_partial next; next.value.%s = v%d; next.second.%s = v%d;\n", domain,
              result->value[0], result->fold >= TT_FOLD_COMPLEX_SUM ? "f64" : "i64",
@@ -214,7 +215,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *operand = &chain->operands.at[o];
         if (is_summed_by_group(e, operand))
-            EMIT("tt_f32 g%zu[2];\n", o);
+            EMIT("tt_f32 g%zu[2] = {0, 0};\n", o);
         else if (operand->role == TT_ELEMENTS && tt_operand_written(operand))
             EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
     }
@@ -232,7 +233,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
         const tt_operand *operand = &chain->operands.at[o];
         for (int part = 0; is_summed_by_group(e, operand) && part < 2 && operand->value[part];
              part++)
-            EMIT("f%zu.%s.f64 += g%zu[%d];\n", o, part ? "second" : "value", o, part);
+            EMIT("tt_add_group(f%zu.%s, g%zu[%d]);\n", o, part ? "second" : "value", o, part);
         if (is_stored_by_group(e, o, lanes))
             EMIT("tt_write<%d>((char *)p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
     }

@@ -55,7 +55,6 @@ static tutti_status prepare_chain(tt_gpu *gpu, const tt_op *op, bool kept, tt_ta
     task->blocks = count_blocks(gpu, task);
     task->scalar_word = form.scalar_word;
     head->fault = tt_pointer(gpu->fault_alias);
-    head->site = (uintptr_t)op->site;
 
     size_t partials = 0;
     TT_EACH (operand, &chain->operands)

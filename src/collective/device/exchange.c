@@ -1,7 +1,8 @@
 /* Transfers between GPU ranks. A near receiver copies straight from its sender's memory, and far
  * ranks use NCCL. On the host, each sender makes an offer, which is checked against the receive.
  *
- * The work goes in rounds. In each, a rank moves the next piece to and from each peer: it stages
+ * The work goes in rounds. In each, a rank moves the next piece to and from each peer, and after a
+ * last piece also the first of the next transfer, under the same flag. It stages
  * and announces all that it sends before it waits for anything, so all transfers progress together.
  */
 #include "collective/device/exchange.h"
@@ -17,7 +18,9 @@
 typedef struct {
     tt_far_pointer source;
     int64_t piece; /* in elements. If less than all, each piece comes to the same place */
-    double time;   /* when it was made */
+    int32_t joined,
+        followed; /* it shares its first flag with the transfer before, its last with the next */
+    double time;  /* when it was made */
 } offer;
 
 typedef struct {
@@ -69,6 +72,11 @@ static bool is_finished(const leg *l)
     return l->moved == l->transfer->count;
 }
 
+static bool is_last_piece(const leg *l)
+{
+    return l->moved + next_count(l) == l->transfer->count;
+}
+
 static uint64_t bit_of(const leg *l)
 {
     return UINT64_C(1) << l->transfer->comm->device.layout.local_of[l->transfer->peer];
@@ -89,7 +97,7 @@ static tutti_status hold(batch *b, const leg *l, bool early, tt_gate **gate)
 {
     held_launch *held = &b->held;
     if (held->comm != l->transfer->comm ||
-        (early && (held->gate.done_to || held->gate.done_from))) {
+        (early && (held->moves || held->gate.done_to || held->gate.done_from))) {
         TT_TRY(launch_held(b));
         *held = (held_launch){.comm = l->transfer->comm, .gate = l->transfer->comm->gpu->gate};
     }
@@ -126,35 +134,38 @@ static void classify(batch *b, const tt_transfer *transfers)
             if (transfers[earlier].comm == t->comm && transfers[earlier].peer == t->peer &&
                 transfers[earlier].sending == t->sending && transfers[earlier].count > 0)
                 l->previous = earlier;
+        if (l->previous >= 0 && t->sending)
+            l->offer.joined = b->legs[l->previous].offer.followed = true;
     }
+}
+
+static int64_t slot_bytes(const leg *l)
+{
+    return l->staged ? tt_round_up(l->piece * tt_size_of(l->transfer->type), TT_ALIGNMENT) : 0;
 }
 
 /* Far pieces have their fixed size, and near ones share what is left of the outbox. */
 static tutti_status assign_slots(batch *b)
 {
-    int64_t used = 0, sharers = 0;
+    int64_t far = 0, sharers = 0, total = 0;
     EACH_LEG (l, b) {
         sharers += l->staged && l->near;
+        far += l->near ? 0 : slot_bytes(l);
     }
-    for (int near = 0; near < 2; near++)
-        EACH_LEG (l, b) {
-            if (!l->staged || l->near != near)
-                continue;
-            const int64_t size = tt_size_of(l->transfer->type);
-            if (near)
-                l->piece =
-                    tt_min(l->piece, ((TT_OUTBOX_BYTES - used) / sharers-- - TT_ALIGNMENT) / size);
-            if (l->piece <= 0 || used + l->piece * size > TT_OUTBOX_BYTES)
-                return tt_fail(TUTTI_ERR_UNSUPPORTED,
-                               "the strided or host buffers of one group's sends and receives need "
-                               "more than %lld "
-                               "MiB of staging, at up to 2 MiB each; use smaller groups (%s)",
-                               (long long)(TT_OUTBOX_BYTES / TT_MIB),
-                               tt_site_text(l->transfer->site));
-            TT_TRY(tt_heap_area(b->session->heap, TT_AREA_OUTBOX, &l->slot));
-            l->slot += used;
-            used += tt_round_up(l->piece * size, TT_ALIGNMENT);
-        }
+    EACH_LEG (l, b) {
+        if (l->staged && l->near)
+            l->piece = tt_min(
+                l->piece, tt_max((TT_OUTBOX_BYTES - far) / sharers - TT_ALIGNMENT, 64 * TT_KIB) /
+                              tt_size_of(l->transfer->type));
+        total += slot_bytes(l);
+    }
+    char *next = NULL;
+    if (total)
+        TT_TRY(tt_heap_outbox(b->session->heap, total, &next));
+    EACH_LEG (l, b) {
+        l->slot = next;
+        next = tt_advance(next, slot_bytes(l));
+    }
     return TUTTI_OK;
 }
 
@@ -231,7 +242,7 @@ static tutti_status receive_near(batch *b, leg *l)
             tt_import_reach(b->session, tt_peer_of(t->comm, t->peer), l->offer.source, &l->slot));
     }
     TT_TRY(hold(b, l, true, &gate));
-    gate->ready_from = bit_of(l);
+    gate->ready_from = l->moved == 0 && l->offer.joined ? 0 : bit_of(l);
     if (t->buffer) {
         TT_TRY(launch_held(b));
         TT_TRY(tt_unpack(b->session, l->slot, t->buffer, l->moved, next_count(l)));
@@ -240,9 +251,12 @@ static tutti_status receive_near(batch *b, leg *l)
         b->held.move = (tt_move){t->data + l->moved * size, l->slot, next_count(l) * size, 1, 0, 0};
         b->held.moves = 1;
     }
-    gate->done_to = bit_of(l);
+    const bool goes_on = is_last_piece(l) && l->offer.followed;
+    gate->done_to = goes_on ? 0 : bit_of(l);
     l->moved += next_count(l);
     l->active = false;
+    EACH_LEG (next, b)
+        next->active |= goes_on && next->previous == l - b->legs;
     return TUTTI_OK;
 }
 
@@ -299,7 +313,12 @@ static tutti_status run_rounds(batch *b)
     for (;;) {
         bool any = false;
         EACH_LEG (l, b) {
-            l->active = !is_finished(l) && (l->previous < 0 || is_finished(&b->legs[l->previous]));
+            const leg *before = l->previous < 0 ? NULL : &b->legs[l->previous];
+            /* A near receive learns from its offer whether the next one goes along. */
+            l->active =
+                !is_finished(l) &&
+                (!before || is_finished(before) ||
+                 (before->active && is_last_piece(before) && (!l->near || l->transfer->sending)));
             any |= l->active;
         }
         if (!any)

@@ -14,7 +14,7 @@
 enum {
     TT_POSTS = 32,
     TT_STAGES = 4,
-    TT_POST_BYTES = 1024,
+    TT_POST_BYTES = 4096,
     TT_CELLS = 32,
     TT_CELL_BYTES = 256,
     TT_CRATES = 8

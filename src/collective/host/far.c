@@ -4,6 +4,8 @@
  * disagrees can thus write inside the receiver's view, never outside, and the head exposes it. */
 #include "collective/host/exchange.h"
 
+#include "collective/notes.h"
+
 #define HEAD_DATA (63 * TT_KIB)
 #define PIECE_BYTES (2 * TT_MIB)
 enum { HEAD_OFFSET = 32 };
@@ -97,9 +99,22 @@ static tutti_status land_oldest(tt_flow *flow)
     return TUTTI_OK;
 }
 
+/* MPI cannot take back a send. A sender that has failed may have reused or freed the memory that
+ * its pieces point to, but it sent a note first. So a receiver looks for one before and after them.
+ */
+static tutti_status vouch(const tt_transfer *t)
+{
+    if (t->sending || message_bytes(t, 0, true) == t->bytes)
+        return TUTTI_OK;
+    for (int look = 0; look < 2; look++) /* the first may only make MPI take the note in */
+        TT_TRY(tt_notes_read(t->comm->session));
+    return tt_error_raise(&t->comm->failure);
+}
+
 tutti_status tt_far_step(tt_flow *flow, bool *progress)
 {
     if (!flow->started) {
+        TT_TRY(vouch(flow->transfer));
         TT_TRY(post_head(flow));
         TT_TRY(post_pieces(flow));
         *progress = true;
@@ -117,6 +132,7 @@ tutti_status tt_far_step(tt_flow *flow, bool *progress)
         *progress = true;
         TT_TRY(land_oldest(flow));
     }
+    TT_TRY(vouch(flow->transfer));
     free(flow->bounce);
     flow->done = true;
     return TUTTI_OK;

@@ -36,7 +36,8 @@ static tutti_status reduce_at_each(tutti_comm *comm, const tt_call *call, int64_
             memcpy(mine + block * call->count * size,
                    tt_element(call, &call->send, tt_block_start(&call->send, block)),
                    (size_t)(tt_block_count(&call->send, block) * size));
-    tt_step_post(comm);
+    tt_step_post_payload(comm, needed ? bytes : 0);
+    tt_step_hand_over(mine, needed ? bytes : 0);
     if (!tt_call_receives(call, me))
         return TUTTI_OK;
 
@@ -47,8 +48,28 @@ static tutti_status reduce_at_each(tutti_comm *comm, const tt_call *call, int64_
             tt_board_payload(board, local, board->step, bytes) + block * call->count * size;
     board->in[me] = tt_element(call, &call->send, tt_block_start(&call->send, block));
     TT_TRY(tt_step_await_first(comm, sources));
+
     combine(comm, call, call->recv.count,
             (tt_arrays){.in = board->in, .out = &out, .inputs = sources, .outputs = 1});
+    return TUTTI_OK;
+}
+
+/* A scan down the line of ranks, each of which reads one post. The first ones are soon free. */
+static tutti_status scan_in_line(tutti_comm *comm, const tt_call *call, int64_t bytes)
+{
+    const tt_board *board = &comm->board;
+    const int me = comm->host.layout.local;
+    TT_TRY(tt_step_begin(comm, false));
+    void *mine = tt_board_payload(board, me, board->step, bytes);
+    const void *in[] = {me ? tt_board_payload(board, me - 1, board->step, bytes) : NULL,
+                        call->send.base};
+    if (me)
+        TT_TRY(tt_step_await(comm, me - 1));
+    combine(comm, call, call->count,
+            (tt_arrays){.in = in + !me, .out = &mine, .inputs = me ? 2 : 1, .outputs = 1});
+    if (tt_call_receives(call, me))
+        memcpy(call->recv.base, call->pattern == TT_SCAN ? mine : in[0], (size_t)bytes);
+    tt_step_post_payload(comm, bytes);
     return TUTTI_OK;
 }
 
@@ -211,9 +232,16 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
     const int ranks = comm->host.layout.near;
     const int64_t each = call->count * tt_size_of(call->type);
     const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
-    /* One step costs a reader all the inputs, and slices cost a second step. When only the root
-     * reads, the others run ahead meanwhile. */
-    const int64_t most = call->pattern == TT_REDUCE ? 16 * TT_KIB : 4 * TT_KIB;
+    /* In line, every rank rounds, which is no loss only where all sums have the stored type. */
+    if (tt_call_prefix(call) != TT_TOTAL && ranks > 4 && bytes > TT_CACHE_LINE &&
+        bytes <= TT_POST_BYTES && tt_call_is_associative(call) &&
+        !tt_type_in(call->type, TT_SMALL_FAMILY))
+        return scan_in_line(comm, call, bytes);
+    /* One step costs a reader all the inputs, and slices cost a second step. Where some ranks wait
+     * for nobody, they run ahead meanwhile. */
+    const int64_t most = call->pattern == TT_ALLREDUCE || call->pattern == TT_REDUCE_SCATTER
+                             ? 4 * TT_KIB
+                             : 32 * TT_KIB;
     return bytes <= 256 || each * (ranks - 1) <= most ? reduce_at_each(comm, call, bytes)
                                                       : reduce_slices(comm, call);
 }

@@ -21,7 +21,7 @@ static tutti_status gather_posts(tutti_comm *comm, const tt_call *call, int64_t 
     TT_TRY(tt_step_begin(comm, me != call->root && bytes > TT_POST_BYTES));
     if (me != call->root)
         memcpy(tt_board_payload(board, me, board->step, bytes), call->send.base, (size_t)bytes);
-    tt_step_post(comm);
+    tt_step_post_payload(comm, me != call->root ? bytes : 0);
     if (me != call->root)
         return TUTTI_OK;
     copy_own_block(call, me);
@@ -82,7 +82,7 @@ tutti_status tt_near_scatter(tutti_comm *comm, const tt_call *call, bool *taken)
     char *payload = tt_board_payload(board, call->root, board->step, all);
     if (me == call->root)
         memcpy(payload, call->send.base, (size_t)all);
-    tt_step_post(comm);
+    tt_step_post_payload(comm, me == call->root ? all : 0);
     if (me == call->root) {
         copy_own_block(call, me);
         return TUTTI_OK;

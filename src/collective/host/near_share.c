@@ -41,7 +41,7 @@ static tutti_status share_at_once(const sharing *s, int64_t longest)
     if (sends)
         copy(tt_board_payload(board, s->me, board->step, longest), s->call->send.base,
              bytes_from(s, s->me));
-    tt_step_post(s->comm);
+    tt_step_post_payload(s->comm, sends ? longest : 0);
     if (sends)
         copy(target_for(s, s->me), s->call->send.base, bytes_from(s, s->me));
     TT_TRY(s->sources > 1 ? tt_step_await_first(s->comm, s->sources)

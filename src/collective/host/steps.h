@@ -30,13 +30,40 @@ static inline tutti_status tt_step_await(tutti_comm *comm, int local)
 {
     const tt_board *board = &comm->board;
     tt_post *post = &board->sheet[local]->post[board->step % TT_POSTS];
-    const char *next = (const char *)&board->sheet[local]->post[(board->step + 1) % TT_POSTS];
-    __builtin_prefetch(next); /* in case it is ahead */
-    __builtin_prefetch(next + TT_CACHE_LINE);
-    return atomic_load_explicit(&post->step, memory_order_acquire) == board->step &&
-                   post->chain == comm->ledger.chain
-               ? TUTTI_OK
-               : tt_step_await_slowly(comm, local);
+    if (atomic_load_explicit(&post->step, memory_order_acquire) != board->step ||
+        post->chain != comm->ledger.chain)
+        return tt_step_await_slowly(comm, local);
+    /* It is ahead, so its next post may be there too. */
+    __builtin_prefetch(&board->sheet[local]->post[(board->step + 1) % TT_POSTS]);
+    return TUTTI_OK;
+}
+
+/* Posts a step whose payload has `bytes`. The next is likely to be as long, so its cache lines are
+ * taken back from their readers now, off the critical path. */
+static inline void tt_step_post_payload(tutti_comm *comm, int64_t bytes)
+{
+    const tt_board *board = &comm->board;
+    const char *next = tt_board_payload(board, comm->host.layout.local, board->step + 1, bytes);
+    tt_step_post(comm);
+    for (size_t at = TT_CACHE_LINE - offsetof(tt_post, payload);
+         (int64_t)at < bytes && bytes <= 8 * TT_KIB; at += TT_CACHE_LINE)
+#ifdef __x86_64__
+        __asm__ volatile("prefetchw %0" ::"m"(next[at]));
+#else
+        __builtin_prefetch(next + at, 1);
+#endif
+}
+
+/* Pushes what this rank has posted out to the shared cache, where a reader finds it sooner. */
+static inline void tt_step_hand_over(const char *payload, int64_t bytes)
+{
+#ifdef __x86_64__
+    for (int64_t at = 0; at < bytes && bytes <= TT_POST_BYTES; at += TT_CACHE_LINE)
+        __asm__ volatile(
+            ".byte 0x0f, 0x1c, 0x00" ::"a"(payload + at)); /* cldemote; older CPUs ignore it */
+#else
+    (void)payload, (void)bytes;
+#endif
 }
 
 /* The same for the ranks 0 to `ranks` - 1. */

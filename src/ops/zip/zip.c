@@ -123,8 +123,8 @@ static tutti_status check_memory(const tutti_recorder *rec, const tt_parser *par
     return TUTTI_OK;
 }
 
-static tutti_status describe(tutti_recorder *rec, const char *text, const tutti_arg *args,
-                             size_t count)
+static tutti_status describe(tutti_recorder *rec, const char *site, const char *text,
+                             const tutti_arg *args, size_t count)
 {
     tt_parser parser;
     if (!text || (!args && count))
@@ -142,6 +142,8 @@ static tutti_status describe(tutti_recorder *rec, const char *text, const tutti_
     tt_parse_statements(&parser);
     TT_TRY(tt_chain_finish(&rec->chain));
     TT_TRY(check_memory(rec, &parser));
+    TT_EACH (operand, &rec->chain.operands)
+        operand->site = operand->role == TT_TABLE ? site : NULL;
     for (const tt_binding *b = parser.binding;
          rec->recording && b < parser.binding + parser.bindings; b++) {
         tt_scalar parameter = {.type = b->arg->view.type};
@@ -157,5 +159,5 @@ tutti_status tutti_zip_args(tutti_recorder *rec, const char *text, const tutti_a
 {
     TT_REQUIRE(rec);
     tt_op op = {.kind = TT_OP_CHAIN, .site = tt_take_site(rec), .chain = &rec->chain};
-    return tt_submit(rec, "zip", &op, describe(rec, text, args, count));
+    return tt_submit(rec, "zip", &op, describe(rec, op.site, text, args, count));
 }
