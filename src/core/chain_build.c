@@ -60,6 +60,7 @@ int tt_chain_operand(tt_chain *chain, const tutti_view *view, tt_role role)
 int tt_chain_scalar(tt_chain *chain, const tt_scalar *scalar)
 {
     if (has_room(chain, chain->scalars.count, TT_MAX_SCALARS, "parameters"))
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with capacity has memory */
         chain->status = tt_push(&chain->scalars, *scalar);
     return chain->status == TUTTI_OK ? (int)chain->scalars.count - 1 : 0;
 }

@@ -151,6 +151,7 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
     for (size_t n = 1; n < chain->nodes.count; n++) {
         tt_cell *cell = &tiles->cells.at[n];
         if (needs_room(cell))
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): assigned above */
             cell->room = first + (size_t)room[n] * ROOM_BYTES;
         if (cell->last_use && !chain->nodes.at[n].uniform)
             tiles->varying.at[tiles->varying.count++] = (tt_ref)n;

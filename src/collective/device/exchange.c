@@ -96,7 +96,7 @@ static tutti_status launch_held(batch *b)
 static tutti_status hold(batch *b, const leg *l, bool early, tt_gate **gate)
 {
     held_launch *held = &b->held;
-    if (held->comm != l->transfer->comm ||
+    if (!held->comm || held->comm != l->transfer->comm ||
         (early && (held->moves || held->gate.done_to || held->gate.done_from))) {
         TT_TRY(launch_held(b));
         *held = (held_launch){.comm = l->transfer->comm, .gate = l->transfer->comm->gpu->gate};

@@ -4,7 +4,8 @@
  * (widest - 1) log2(GPUs) of them. Wire (0, 0, 0) is the leaders'.
  *
  * Opening a wire takes all its members. The user's sends and receives involve only two ranks, so
- * unless both are leaders they get a wire for just that pair. */
+ * they get wires for just that pair, one each way: on one wire, NCCL holds a group's second send
+ * back until its first receive is done, and the peer may be waiting for that send. */
 #include "collective/device/wires.h"
 
 #include "collective/team.h"
@@ -140,9 +141,9 @@ static uint64_t key_of(int bit, int shift)
     return shift ? (uint64_t)bit << 8 | (uint64_t)shift : 0;
 }
 
-static uint64_t key_of_pair(int peer)
+static uint64_t key_of_pair(int peer, bool sending)
 {
-    return (uint64_t)(peer + 1) << 16;
+    return (uint64_t)(peer + 1) << 16 | sending;
 }
 
 static tutti_status connect_family(tutti_comm *comm, int bit, int shift)
@@ -190,8 +191,7 @@ tutti_status tt_wires_connect_all(tt_fabric *fabric)
 static bool needs_pair(const tt_transfer *t)
 {
     const tt_layout *layout = &t->comm->device.layout;
-    return t->pairing != TT_PAIRED_IN_COLLECTIVE && layout->island_of[t->peer] != layout->island &&
-           (layout->local > 0 || layout->local_of[t->peer] > 0);
+    return t->pairing != TT_PAIRED_IN_COLLECTIVE && layout->island_of[t->peer] != layout->island;
 }
 
 /* All ranks open their pairs in the order of communicator and peer, so none waits in a circle. */
@@ -200,7 +200,7 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
     for (;;) {
         const tt_transfer *next = NULL;
         for (const tt_transfer *t = transfers; t < transfers + count; t++)
-            if (needs_pair(t) && !find_cable(t->comm, key_of_pair(t->peer)) &&
+            if (needs_pair(t) && !find_cable(t->comm, key_of_pair(t->peer, t->sending)) &&
                 (!next || t->comm->id < next->comm->id ||
                  (t->comm == next->comm && t->peer < next->peer)))
                 next = t;
@@ -211,7 +211,9 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
                                 (int)tt_max(comm->rank, next->peer)};
         const tt_team team = {
             .fabric = &comm->host, .size = 2, .me = comm->rank > next->peer, .members = members};
-        TT_TRY(add_cable(comm, &team, (tt_cable){.key = key_of_pair(next->peer)}));
+        for (int sender = 0; sender < 2; sender++)
+            TT_TRY(add_cable(comm, &team,
+                             (tt_cable){.key = key_of_pair(next->peer, sender == team.me)}));
     }
 }
 
@@ -223,7 +225,7 @@ void tt_wires_route(const tt_transfer *t, tt_wire_transfer *route)
     const int ahead = layout->local_of[t->peer] - layout->local;
     const int shift = ((island >> bit & 1 ? ahead : -ahead) + layout->widest) % layout->widest;
     const tt_cable *cable =
-        find_cable(t->comm, needs_pair(t) ? key_of_pair(t->peer) : key_of(bit, shift));
+        find_cable(t->comm, needs_pair(t) ? key_of_pair(t->peer, t->sending) : key_of(bit, shift));
     route->wire = cable->wire;
     route->peer = cable->places ? cable->places[island] : t->peer > t->comm->rank;
 }
