@@ -143,6 +143,16 @@ static tutti_status describe_refusal(const tutti_comm *comm, int rank, const tt_
                    rank, tt_host_of(comm, rank), refusal->message);
 }
 
+static const letter *find_refusal(const tutti_comm *comm)
+{
+    TT_EACH (note, &comm->session->inbox) {
+        const letter *other = &(*note)->letter;
+        if (other->comm == comm->id && other->kind == POSITION && other->error.status != TUTTI_OK)
+            return other;
+    }
+    return NULL;
+}
+
 static tutti_status judge(const tutti_comm *comm, const letter *own)
 {
     tt_claim *claims = calloc((size_t)comm->size, sizeof *claims);
@@ -160,9 +170,16 @@ static tutti_status judge(const tutti_comm *comm, const letter *own)
 
     char what[48];
     (void)snprintf(what, sizeof what, "collective %llu", (unsigned long long)sequence);
-    const tutti_status status = sequence == comm->refused
-                                    ? describe_refusal(comm, comm->rank, &comm->refusal)
-                                    : tt_report_mismatch(comm, claims, what);
+    /* If no call differs, a rank may have refused a transfer for which its peer was connecting. */
+    const bool alike = !tt_claims_differ(claims, comm->size);
+    const letter *refusal = alike ? find_refusal(comm) : NULL;
+    tutti_status status = TUTTI_OK;
+    if (sequence == comm->refused || (alike && comm->refused > sequence))
+        status = describe_refusal(comm, comm->rank, &comm->refusal);
+    else if (refusal)
+        status = describe_refusal(comm, refusal->from, &refusal->error);
+    else
+        status = tt_report_mismatch(comm, claims, what);
     free(claims);
     return status;
 }
