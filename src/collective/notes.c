@@ -143,13 +143,16 @@ static tutti_status describe_refusal(const tutti_comm *comm, int rank, const tt_
                    rank, tt_host_of(comm, rank), refusal->message);
 }
 
+static bool is_refusal(const tutti_comm *comm, const letter *note)
+{
+    return note->comm == comm->id && note->kind == POSITION && note->error.status != TUTTI_OK;
+}
+
 static const letter *find_refusal(const tutti_comm *comm)
 {
-    TT_EACH (note, &comm->session->inbox) {
-        const letter *other = &(*note)->letter;
-        if (other->comm == comm->id && other->kind == POSITION && other->error.status != TUTTI_OK)
-            return other;
-    }
+    TT_EACH (note, &comm->session->inbox)
+        if (is_refusal(comm, &(*note)->letter))
+            return &(*note)->letter;
     return NULL;
 }
 
@@ -212,8 +215,7 @@ static bool is_explained(tutti_comm *comm)
         const letter *other = &(*note)->letter;
         if (other->comm == comm->id && other->kind == FAILURE)
             return adopt_failure(comm, other) != TUTTI_OK;
-        if (other->comm == comm->id && other->kind == POSITION && other->error.status != TUTTI_OK &&
-            history_differs(comm, other))
+        if (is_refusal(comm, other) && history_differs(comm, other))
             return blame_refusal(comm, other) != TUTTI_OK;
     }
     return false;

@@ -10,12 +10,6 @@ typedef struct {
     const void *own; /* this rank's input, if it is left out of the inbox */
 } job;
 
-/* Few enough rows can be listed one by one, which saves copying this rank's own. */
-static bool leaves_own(const job *j, int prefix)
-{
-    return j->team->size <= TT_FEW && prefix == TT_TOTAL;
-}
-
 static tutti_status reduce_rows(const job *j, const tt_call *call, int rows, int64_t pitch,
                                 int64_t count, int prefix, void *out)
 {
@@ -100,14 +94,14 @@ static tutti_status reduce_up_tree(const job *j)
 /* Brings block `me` of every rank's `blocks` into the inbox. Returns the rows as a side. */
 static tutti_status collect_rows(job *j, tt_side blocks, tt_side *rows)
 {
-    j->own = leaves_own(j, tt_call_prefix(j->call))
-                 ? tt_element(j->call, &blocks, tt_block_start(&blocks, j->team->me))
-                 : NULL;
+    /* Few enough rows can be listed one by one, which saves copying this rank's own. */
+    const bool leaves_own = j->team->size <= TT_FEW && tt_call_prefix(j->call) == TT_TOTAL;
+    j->own = leaves_own ? tt_element(j->call, &blocks, tt_block_start(&blocks, j->team->me)) : NULL;
     *rows = (tt_side){.base = j->inbox,
                       .count = tt_block_count(&blocks, j->team->me),
                       .pitch = tt_round_up(blocks.count, tt_call_grain(j->call))};
     return tt_team_move(j->team, &(tt_call){.pattern = TT_ALLTOALL,
-                                            .but_self = leaves_own(j, tt_call_prefix(j->call)),
+                                            .but_self = leaves_own,
                                             .type = j->call->type,
                                             .send = blocks,
                                             .recv = *rows});

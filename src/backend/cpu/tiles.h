@@ -18,7 +18,6 @@ typedef struct tt_cell {
 typedef struct tt_tiles {
     const tt_chain_loops *loops;
     const tt_chain *chain;
-
     tt_fault *fault;
     int64_t rows, width; /* of a tile: several rows only if they are short */
     TT_VECTOR(tt_cell) cells;

@@ -107,7 +107,6 @@ static size_t assign_rooms(const tt_tiles *tiles, tt_ref room[TT_MAX_NODES])
     size_t rooms = 0, vacancies = 0;
     for (size_t n = 1; n < chain->nodes.count; n++) {
         const tt_node *node = &chain->nodes.at[n];
-        room[n] = 0;
         if (needs_room(&tiles->cells.at[n]))
             room[n] = vacancies && !node->uniform ? vacant[--vacancies] : (tt_ref)rooms++;
         for (int k = 0; k < 3; k++) {
@@ -128,7 +127,6 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
     const size_t nodes = chain->nodes.count;
     tiles->loops = cpu->loops.chain;
     tiles->chain = chain;
-
     tiles->fault = &cpu->fault;
     tiles->width = tt_clamp(chain->loop[INNER], 1, TT_TILE);
     tiles->rows =
@@ -148,7 +146,7 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
     TT_TRY(tt_reserve(&tiles->memory, assign_rooms(tiles, room) * ROOM_BYTES + TT_CACHE_LINE));
     char *first = tiles->memory.at + (-(uintptr_t)tiles->memory.at % TT_CACHE_LINE);
     tiles->varying.count = 0;
-    for (size_t n = 1; n < chain->nodes.count; n++) {
+    for (size_t n = 1; n < nodes; n++) {
         tt_cell *cell = &tiles->cells.at[n];
         if (needs_room(cell))
             /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): assigned above */
