@@ -11,12 +11,13 @@ static const double INQUIRY_TIME = 2, HEAD_START = 0.5;
 
 /* All of a note fits MPI's eager limit, so it arrives even if its sender stops calling MPI. */
 typedef struct {
-    enum { POSITION, TESTIMONY, FAILURE } kind;
+    enum { POSITION, TESTIMONY, FAILURE, PIECES } kind;
     int32_t from;
     uint64_t comm, sequence, chain;
     uint64_t queued[2]; /* the sender's transfers with the recipient */
     uint64_t focus;     /* of an inquiry */
     union {
+        uint64_t pieces[2];
         tt_error error;          /* of a failure, or of a position that follows a refusal */
         tt_claim claims[WINDOW]; /* up to `sequence`, by sequence number modulo WINDOW */
     };
@@ -28,13 +29,14 @@ struct tt_note {
     double arrival;      /* of one that is received */
 };
 
-static void post(tutti_comm *comm, int peer, const letter *contents)
+/* Returns whether the note is on its way. */
+static bool post(tutti_comm *comm, int peer, const letter *contents)
 {
     tt_session *session = comm->session;
     tt_note *note = peer == comm->rank ? NULL : malloc(sizeof *note);
     if (!note || tt_reserve(&session->outbox, session->outbox.count + 1) != TUTTI_OK) {
         free(note);
-        return;
+        return false;
     }
     note->letter = *contents;
     note->letter.from = comm->rank;
@@ -42,10 +44,12 @@ static void post(tutti_comm *comm, int peer, const letter *contents)
     memcpy(note->letter.queued, comm->links[peer].queued, sizeof contents->queued);
     /* Synchronous, so that shutting down can tell when every note has been taken. */
     if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, comm->session_rank[peer], NOTE_TAG,
-                   session->mpi, &note->request) == MPI_SUCCESS)
-        session->outbox.at[session->outbox.count++] = note;
-    else
+                   session->mpi, &note->request) != MPI_SUCCESS) {
         free(note);
+        return false;
+    }
+    session->outbox.at[session->outbox.count++] = note;
+    return true;
 }
 
 static void post_to_all(tutti_comm *comm, const letter *contents)
@@ -87,6 +91,14 @@ void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *si
 void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause)
 {
     post_to_all(comm, &(letter){.kind = FAILURE, .error = *cause});
+}
+
+tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer)
+{
+    const uint64_t *pieces = comm->links[peer].pieces;
+    return post(comm, peer, &(letter){.kind = PIECES, .pieces = {pieces[0], pieces[1]}})
+               ? TUTTI_OK
+               : tt_fail(TUTTI_ERR_SYSTEM, "cannot send a note to rank %d", peer);
 }
 
 static void discard(tt_session *session, size_t place)
@@ -276,7 +288,11 @@ static bool act_on(tutti_comm *comm, const tt_note *note)
 {
     const letter *other = &note->letter;
     const bool ahead = other->sequence > comm->ledger.sequence;
-    if (other->kind == FAILURE) {
+    if (other->kind == PIECES) {
+        uint64_t *known = comm->links[other->from].peers_pieces; /* notes are read in any order */
+        for (int side = 0; side < 2; side++)
+            known[side] = known[side] > other->pieces[!side] ? known[side] : other->pieces[!side];
+    } else if (other->kind == FAILURE) {
         (void)adopt_failure(comm, other);
     } else if (other->kind == TESTIMONY) {
         if (!ahead || tt_now() > note->arrival + HEAD_START)

@@ -19,6 +19,9 @@ void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *si
 
 void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause);
 
+/* Tells a peer how many pieces of their paced transfers this rank has queued. */
+tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer);
+
 /* This rank has seen a history that differs from its own. Asks all ranks for theirs, and fails the
  * communicator with the first difference. */
 tutti_status tt_notes_inquire(tutti_comm *comm);

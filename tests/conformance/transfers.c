@@ -183,6 +183,31 @@ static void a_group_is_answered_by_lone_calls(void **state)
     check_message(rank == 0 ? reply : head, rank < 2 ? 0 : rank, rank == 0);
 }
 
+/* The request is too long to stage at once, and the reply comes round the ring only after it. */
+static void a_long_request_in_a_group_gets_its_reply(void **state)
+{
+    (void)state;
+    if (ranks == 1)
+        skip();
+    enum { COUNT = 3500000 };
+    const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    for (int variant = 0; variant < 3; variant++) {
+        const mode how = variant == 2 ? RECORDED : rank == 0 ? GROUPED : ALONE;
+        const tutti_view token = buffer(TUTTI_MEMORY, variant != (rank > 0), COUNT),
+                         reply = rank ? token : buffer(PLAIN_MEMORY, variant > 0, COUNT);
+        describe("variant %d", variant);
+        write_message(token, variant);
+        begin(how);
+        OK(rank == 0 ? tutti_send(rec, world, token, next) : tutti_recv(rec, world, token, last));
+        if (how == ALONE && variant == 1)
+            OK(tutti_wait(rec));
+        OK(rank == 0 ? tutti_recv(rec, world, reply, last) : tutti_send(rec, world, token, next));
+        end(how);
+        check_message(reply, 0, variant);
+        release_all();
+    }
+}
+
 static void many_large_strided_faces(void **state)
 {
     (void)state;
@@ -225,5 +250,5 @@ static void a_recorded_shift_replays(void **state)
 SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
       TEST(many_messages_keep_their_order), TEST(transfers_progress_across_other_ops),
       TEST(a_collective_that_depends_on_a_receive), TEST(other_ops_add_no_waits_between_transfers),
-      TEST(a_group_is_answered_by_lone_calls), TEST(many_large_strided_faces),
-      TEST(a_recorded_shift_replays));
+      TEST(a_group_is_answered_by_lone_calls), TEST(a_long_request_in_a_group_gets_its_reply),
+      TEST(many_large_strided_faces), TEST(a_recorded_shift_replays));

@@ -174,14 +174,19 @@ static tutti_status wire_join(tt_backend *backend, const tt_wire_transfer *trans
     return TUTTI_OK;
 }
 
-static tutti_status fork_wires(const tt_gpu *gpu, const tt_wire_transfer *transfers, int count)
+/* All wires but `kept` go on their own streams. */
+static tutti_status fork_wires(const tt_gpu *gpu, const tt_wire_transfer *transfers, int count,
+                               const tt_wire *kept)
 {
-    TT_TRY(TT_CU(cuEventRecord, gpu->fork, gpu->queue));
-    for (int k = 0; k < count; k++) {
-        tt_wire *wire = transfers[k].wire;
-        if (!wire->forked)
-            TT_TRY(TT_CU(cuStreamWaitEvent, wire->side, gpu->fork, 0));
-        wire->forked = true;
+    const tt_wire *last = NULL;
+    for (const tt_wire_transfer *t = transfers; t < transfers + count; t++) {
+        if (t->wire == kept || t->wire == last)
+            continue;
+        if (!last)
+            TT_TRY(TT_CU(cuEventRecord, gpu->fork, gpu->queue));
+        TT_TRY(TT_CU(cuStreamWaitEvent, t->wire->side, gpu->fork, 0));
+        t->wire->forked = true;
+        last = t->wire;
     }
     return TUTTI_OK;
 }
@@ -191,17 +196,13 @@ static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *tran
 {
     TT_ENTER(gpu, backend);
     /* Each wire is a kernel of its own, and on one stream they would not progress together. */
-    bool forks = beside;
-    for (int k = 1; k < count; k++)
-        forks |= transfers[k].wire != transfers->wire;
-    if (forks)
-        TT_TRY(fork_wires(gpu, transfers, count));
+    TT_TRY(fork_wires(gpu, transfers, count, beside ? NULL : transfers[count - 1].wire));
 
     TT_TRY(nccl_status(ncclGroupStart(), "ncclGroupStart"));
     ncclResult_t result = ncclSuccess;
     for (const tt_wire_transfer *t = transfers; t < transfers + count && result == ncclSuccess;
          t++) {
-        CUstream stream = forks ? t->wire->side : gpu->queue;
+        CUstream stream = t->wire->forked ? t->wire->side : gpu->queue;
         result =
             t->sending
                 ? ncclSend(t->data, (size_t)t->bytes, ncclUint8, t->peer, t->wire->comm, stream)

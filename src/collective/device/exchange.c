@@ -1,15 +1,17 @@
 /* Transfers between GPU ranks. A near receiver copies straight from its sender's memory, and far
  * ranks use NCCL. On the host, each sender makes an offer, which is checked against the receive.
  *
- * The work goes in rounds. In each, a rank moves the next piece to and from each peer, and after a
- * last piece also the first of the next transfer, under the same flag. It stages
- * and announces all that it sends before it waits for anything, so all transfers progress together.
- */
+ * A rank stages and announces all that it sends before it waits for anything, and waits for its
+ * sends and far receives only at the end, so all transfers progress together. A transfer that is
+ * too long to stage goes piece by piece, and is paced: each end tells the other when it has queued
+ * a piece, and only then does the other queue the wait for it. So no wait can hold back the work
+ * that it waits for, in whatever order the peers make their calls. */
 #include "collective/device/exchange.h"
 
 #include "collective/device/imports.h"
 #include "collective/device/wires.h"
 #include "collective/host/exchange.h"
+#include "collective/notes.h"
 #include "collective/pack.h"
 
 /* Both ends of the user's far transfer cut it alike, since either may have to stage it. */
@@ -25,10 +27,13 @@ typedef struct {
 
 typedef struct {
     const tt_transfer *transfer;
-    bool near, staged, active; /* active: it has yet to move its piece of this round */
-    int previous;              /* the transfer before it with the same peer, or -1 */
-    int64_t moved, piece;      /* in elements */
-    char *slot;                /* where it is staged, or for a near receive, its source */
+    bool near, staged, starting;
+    bool flying;          /* the piece at `moved` is queued, and the wait for it is not */
+    uint64_t awaited;     /* how many paced pieces the peer must have queued first, or 0 */
+    int previous;         /* the transfer before it with the same peer, or -1 */
+    int64_t moved, piece; /* in elements */
+    char *slot;           /* where it is staged, or for a near receive, its source */
+    tt_wire_transfer route;
     offer offer;
     const tt_flow *flow; /* of its offer */
 } leg;
@@ -46,7 +51,7 @@ typedef struct {
     leg *legs;
     tt_transfer *offers;
     int count;
-    bool plain; /* only NCCL has work to do, so all rounds go to it at once */
+    bool plain; /* only NCCL has work to do, so it may hold up the queue */
     TT_VECTOR(tt_wire_transfer) far;
     const tt_transfer *newcomer; /* see tt_wires_start */
     held_launch held;
@@ -75,6 +80,32 @@ static bool is_finished(const leg *l)
 static bool is_last_piece(const leg *l)
 {
     return l->moved + next_count(l) == l->transfer->count;
+}
+
+static bool is_all_queued(const leg *l)
+{
+    return is_finished(l) || (l->flying && is_last_piece(l));
+}
+
+static bool has_turn(const batch *b, const leg *l)
+{
+    return !l->flying && !is_finished(l) &&
+           (l->previous < 0 || is_all_queued(&b->legs[l->previous]));
+}
+
+static bool is_near_receive(const leg *l)
+{
+    return l->near && !l->transfer->sending;
+}
+
+static bool is_paced(const leg *l)
+{
+    return (is_near_receive(l) ? l->offer.piece : l->piece) < l->transfer->count;
+}
+
+static tt_link *link_of(const leg *l)
+{
+    return &l->transfer->comm->links[l->transfer->peer];
 }
 
 static uint64_t bit_of(const leg *l)
@@ -193,42 +224,62 @@ static tutti_status make_offers(batch *b)
     return TUTTI_OK;
 }
 
-static tutti_status start_far(batch *b, bool beside)
+static tutti_status tell_peer(batch *b, const leg *l)
 {
-    const tt_transfer *newcomer = b->newcomer;
-    b->newcomer = NULL;
-    return tt_wires_start(newcomer, b->far.at, (int)b->far.count, beside, b->session->backend);
+    TT_TRY(launch_held(b));
+    return tt_notes_send_pieces(l->transfer->comm, l->transfer->peer);
 }
 
-static tutti_status start_sends_and_far(batch *b)
+/* A transfer that is not staged has no slot to wait for, so all its pieces go at once. */
+static tutti_status list_far_pieces(batch *b, leg *l)
+{
+    const tt_transfer *t = l->transfer;
+    const int64_t size = tt_size_of(t->type);
+    l->route.sending = t->sending;
+    tt_wires_route(t, &l->route);
+    for (;; l->moved += l->piece) {
+        l->route.bytes = next_count(l) * size;
+        l->route.data = l->staged ? l->slot : t->data + l->moved * size;
+        l->awaited = is_paced(l) ? ++link_of(l)->pieces[t->sending] : 0;
+        TT_TRY(tt_push(&b->far, l->route));
+        if (l->staged || is_last_piece(l))
+            return TUTTI_OK;
+    }
+}
+
+/* Starts the next piece of every send and far receive whose turn it is. */
+static tutti_status start_pieces(batch *b)
 {
     EACH_LEG (l, b) {
-        const tt_transfer *t = l->transfer;
-        const tt_buffer buffer = buffer_of(t);
-        if (l->active && l->staged && t->sending) {
+        l->starting = has_turn(b, l) && !is_near_receive(l);
+        l->flying |= l->starting;
+        if (l->starting && l->staged && l->transfer->sending) {
+            const tt_buffer buffer = buffer_of(l->transfer);
             TT_TRY(launch_held(b));
             TT_TRY(tt_pack(b->session, &buffer, l->moved, next_count(l), l->slot));
         }
+        if (l->starting && !l->near)
+            TT_TRY(list_far_pieces(b, l));
     }
     EACH_LEG (l, b) {
-        const tt_transfer *t = l->transfer;
-        const int64_t size = tt_size_of(t->type);
         tt_gate *gate = NULL;
-        if (l->active && l->near && t->sending) {
+        if (l->starting && l->near) {
             TT_TRY(hold(b, l, true, &gate));
             gate->ready_to |= bit_of(l);
-        } else if (l->active && !l->near) {
-            tt_wire_transfer route = {.sending = t->sending,
-                                      .bytes = next_count(l) * size,
-                                      .data = l->staged ? l->slot : t->data + l->moved * size};
-            tt_wires_route(t, &route);
-            TT_TRY(tt_push(&b->far, route));
+            l->awaited = is_paced(l) ? ++link_of(l)->pieces[TT_SENDING] : 0;
         }
     }
-    if (b->plain || b->far.count == 0)
-        return TUTTI_OK;
-    TT_TRY(launch_held(b));
-    return start_far(b, true);
+    if (b->far.count) {
+        TT_TRY(launch_held(b));
+        TT_TRY(tt_wires_start(b->newcomer, b->far.at, (int)b->far.count, !b->plain,
+                              b->session->backend));
+        b->far.count = 0;
+        b->newcomer = NULL;
+    }
+    EACH_LEG (l, b)
+        if (l->starting && l->awaited)
+            TT_TRY(tell_peer(b, l));
+    return TUTTI_OK;
 }
 
 static tutti_status receive_near(batch *b, leg *l)
@@ -251,83 +302,98 @@ static tutti_status receive_near(batch *b, leg *l)
         b->held.move = (tt_move){t->data + l->moved * size, l->slot, next_count(l) * size, 1, 0, 0};
         b->held.moves = 1;
     }
-    const bool goes_on = is_last_piece(l) && l->offer.followed;
-    gate->done_to = goes_on ? 0 : bit_of(l);
+    gate->done_to = is_last_piece(l) && l->offer.followed ? 0 : bit_of(l);
     l->moved += next_count(l);
-    l->active = false;
-    EACH_LEG (next, b)
-        next->active |= goes_on && next->previous == l - b->legs;
-    return TUTTI_OK;
+    link_of(l)->pieces[TT_RECEIVING] += is_paced(l);
+    return is_paced(l) ? tell_peer(b, l) : TUTTI_OK;
 }
 
-/* A sender may be stuck until an offer made before its own is taken, so they go by age. */
-static tutti_status receive_all_near(batch *b)
-{
-    for (int idle = 0;;) {
-        leg *oldest = NULL;
-        bool awaited = false;
-        TT_TRY(tt_exchange_advance(&b->host));
-        EACH_LEG (l, b) {
-            if (!l->active || !l->near || l->transfer->sending)
-                continue;
-            awaited = true;
-            if (l->flow->done && (!oldest || l->offer.time < oldest->offer.time))
-                oldest = l;
-        }
-        if (!awaited)
-            return TUTTI_OK;
-        /* The missing offer may depend on what is held, unless it is only a moment late. */
-        enum { PATIENT_SPINS = 100 };
-        if (!oldest && ++idle > PATIENT_SPINS)
-            TT_TRY(launch_held(b));
-        TT_TRY(oldest ? receive_near(b, oldest) : tt_exchange_pause(&b->host));
-    }
-}
-
-static tutti_status finish_round(batch *b)
+/* Queues the wait for a piece that is flying. */
+static tutti_status land_piece(batch *b, leg *l)
 {
     tt_backend *backend = b->session->backend;
-    EACH_LEG (l, b) {
-        tt_gate *gate = NULL;
-        if (l->active && l->near) {
-            TT_TRY(hold(b, l, false, &gate));
-            gate->done_from |= bit_of(l);
-        }
+    tt_gate *gate = NULL;
+    if (l->near) {
+        TT_TRY(hold(b, l, false, &gate));
+        gate->done_from |= bit_of(l);
+    } else if (!b->plain) {
+        TT_TRY(launch_held(b));
+        TT_TRY(backend->device->wire_join(backend, &l->route, 1));
     }
-    TT_TRY(launch_held(b));
-    if (!b->plain && b->far.count) {
-        TT_TRY(backend->device->wire_join(backend, b->far.at, (int)b->far.count));
-        b->far.count = 0;
-    }
-    EACH_LEG (l, b) {
-        if (l->active && l->staged && !l->transfer->sending)
-            TT_TRY(tt_unpack(b->session, l->slot, l->transfer->buffer, l->moved, next_count(l)));
-        l->moved += l->active ? next_count(l) : 0;
-    }
+    if (l->staged && !l->transfer->sending)
+        TT_TRY(tt_unpack(b->session, l->slot, l->transfer->buffer, l->moved, next_count(l)));
+    l->moved += next_count(l);
+    l->flying = false;
     return TUTTI_OK;
 }
 
-static tutti_status run_rounds(batch *b)
+/* Returns the leg that can take a step now, or NULL and in `stuck` one that cannot yet. A peer's
+ * queue may be held up until an earlier offer is taken, so offers go first, and by age. */
+static leg *next_to_step(batch *b, const leg **stuck)
 {
-    TT_TRY(tt_exchange_advance(&b->host));
-    for (;;) {
-        bool any = false;
-        EACH_LEG (l, b) {
-            const leg *before = l->previous < 0 ? NULL : &b->legs[l->previous];
-            /* A near receive learns from its offer whether the next one goes along. */
-            l->active =
-                !is_finished(l) &&
-                (!before || is_finished(before) ||
-                 (before->active && is_last_piece(before) && (!l->near || l->transfer->sending)));
-            any |= l->active;
-        }
-        if (!any)
-            break;
-        TT_TRY(start_sends_and_far(b));
-        TT_TRY(receive_all_near(b));
-        TT_TRY(finish_round(b));
+    leg *oldest = NULL, *paced = NULL;
+    *stuck = NULL;
+    EACH_LEG (l, b) {
+        const bool receives = is_near_receive(l) && has_turn(b, l);
+        if (!receives && !l->awaited)
+            continue;
+        const tt_link *link = link_of(l);
+        if (receives && l->flow->done && !is_paced(l))
+            oldest = oldest && oldest->offer.time <= l->offer.time ? oldest : l;
+        else if ((!receives || l->flow->done) &&
+                 link->peers_pieces[l->transfer->sending] >=
+                     (receives ? link->pieces[TT_RECEIVING] + 1 : l->awaited))
+            paced = !paced || l->moved < paced->moved ? l : paced;
+        else
+            *stuck = l;
     }
-    return b->far.count ? start_far(b, false) : TUTTI_OK;
+    return oldest ? oldest : paced;
+}
+
+static tutti_status take_step(batch *b, leg *l)
+{
+    if (is_near_receive(l))
+        return receive_near(b, l);
+    l->awaited = 0;
+    if (is_last_piece(l))
+        return TUTTI_OK;
+    TT_TRY(land_piece(b, l));
+    return start_pieces(b);
+}
+
+static tutti_status run_legs(batch *b)
+{
+    enum { PATIENT_SPINS = 100 };
+    tt_waiter waiter;
+    TT_TRY(tt_exchange_advance(&b->host));
+    TT_TRY(start_pieces(b));
+    for (int idle = 0;;) {
+        const leg *stuck = NULL;
+        TT_TRY(tt_exchange_advance(&b->host));
+        leg *l = next_to_step(b, &stuck);
+        if (l) {
+            idle = 0;
+            TT_TRY(take_step(b, l));
+            continue;
+        }
+        if (!stuck)
+            break;
+        if (idle == 0)
+            waiter = tt_waiter_for_rank(stuck->transfer->comm, stuck->transfer->peer);
+        /* What is missing may depend on what is held, unless it is only a moment late. */
+        if (idle > PATIENT_SPINS)
+            TT_TRY(launch_held(b));
+        else
+            idle++;
+        TT_TRY(tt_waiter_pause(&waiter));
+    }
+    EACH_LEG (l, b)
+        if (l->flying && l->near)
+            TT_TRY(land_piece(b, l));
+    EACH_LEG (l, b)
+        if (l->flying)
+            TT_TRY(land_piece(b, l));
+    return launch_held(b);
 }
 
 static tutti_status run_batch(batch *b, const tt_transfer *transfers)
@@ -337,7 +403,7 @@ static tutti_status run_batch(batch *b, const tt_transfer *transfers)
     classify(b, transfers);
     TT_TRY(assign_slots(b));
     TT_TRY(make_offers(b));
-    return tt_exchange_finish(&b->host, run_rounds(b));
+    return tt_exchange_finish(&b->host, run_legs(b));
 }
 
 tutti_status tt_device_exchange(const tt_transfer *transfers, int count)

@@ -94,7 +94,7 @@ tutti_status tt_exchange_advance(tt_exchange *exchange)
     return TUTTI_OK;
 }
 
-tutti_status tt_exchange_pause(tt_exchange *exchange)
+static tutti_status pause_for_peer(tt_exchange *exchange)
 {
     for (const tt_flow *flow = exchange->flow; !exchange->waiter.session; flow++)
         if (!flow->done)
@@ -107,7 +107,7 @@ tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status)
     while (status == TUTTI_OK && exchange->pending) {
         status = tt_exchange_advance(exchange);
         if (status == TUTTI_OK && exchange->pending)
-            status = tt_exchange_pause(exchange);
+            status = pause_for_peer(exchange);
     }
     for (int k = 0; k < exchange->count && exchange->pending; k++) {
         tt_flow *flow = &exchange->flow[k];

@@ -44,9 +44,6 @@ tutti_status tt_exchange_send(tt_exchange *exchange);
 /* Does all that can be done without waiting. */
 tutti_status tt_exchange_advance(tt_exchange *exchange);
 
-/* Pauses once, for a rank that a transfer waits for. */
-tutti_status tt_exchange_pause(tt_exchange *exchange);
-
 /* Completes the transfers if `status` is TUTTI_OK, and else gives them up. */
 tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status);
 
