@@ -32,6 +32,13 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 if(TUTTI_PROGRAMS)
+  # The library needs no nvcc. The baselines and one example have kernels of their own.
+  if(TUTTI_HAVE_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
+    set(TUTTI_HAVE_NVCC ON)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "The compiler of the programs' kernels")
+    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs that those are compiled for")
+    enable_language(CUDA)
+  endif()
   add_subdirectory(examples)
   add_subdirectory(bench)
 endif()

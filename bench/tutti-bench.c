@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROUNDS = 15, MAX_CHOSEN = 64 };
+enum { ROUNDS = 15, MAX_CASES = 64 };
 static const double ROUND_SECONDS = 0.01;
 
 typedef struct {
@@ -15,21 +15,27 @@ typedef struct {
     int64_t runs; /* in a round */
 } contender;
 
-static const bench_case *chosen[MAX_CHOSEN];
-static int chosen_count;
+static const bench_case *all[MAX_CASES], *chosen[MAX_CASES];
+static int case_count, chosen_count;
+
+static void list_cases(const bench_case *list)
+{
+    while (list->name)
+        all[case_count++] = list++;
+}
 
 static const char *read_case(const cli_option *option, const char *text)
 {
     static char names[1024] = "one of";
     (void)option;
-    for (int c = 0; c < bench_case_count && chosen_count < MAX_CHOSEN; c++)
-        if (strcmp(text, bench_cases[c].name) == 0) {
-            chosen[chosen_count++] = &bench_cases[c];
+    for (int c = 0; c < case_count && chosen_count < MAX_CASES; c++)
+        if (strcmp(text, all[c]->name) == 0) {
+            chosen[chosen_count++] = all[c];
             return NULL;
         }
-    for (int c = 0; c < bench_case_count; c++)
+    for (int c = 0; c < case_count; c++)
         (void)snprintf(names + strlen(names), sizeof names - strlen(names), "%s %s", c ? "," : "",
-                       bench_cases[c].name);
+                       all[c]->name);
     return names;
 }
 
@@ -107,6 +113,8 @@ int main(int argc, char **argv)
 {
     int64_t size = 0;
     bool json = false;
+    list_cases(whole_cases);
+    list_cases(local_cases);
     cli_start(&argc, &argv, "[CASE...] [--size N] [--json]",
               (cli_option[]){{.name = "", .read = read_case},
                              cli_count("--size", &size, 1),
@@ -121,8 +129,8 @@ int main(int argc, char **argv)
             "%-14s %12s %12s %12s %8s %10s %10s\n",
             tutti_comm_size(comm), about->backend_name, about->processor, ROUNDS, "case", "size",
             "tutti us", "baseline us", "speedup", "first ms", "baseline");
-    for (int c = 0; c < (chosen_count ? chosen_count : bench_case_count); c++)
-        run_case(comm, chosen_count ? chosen[c] : &bench_cases[c], size, json);
+    for (int c = 0; c < (chosen_count ? chosen_count : case_count); c++)
+        run_case(comm, chosen_count ? chosen[c] : all[c], size, json);
     CHECK(tutti_comm_destroy(comm));
     return cli_finish(0);
 }

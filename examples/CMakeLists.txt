@@ -4,3 +4,14 @@ target_link_libraries(tutti_cli PUBLIC tutti::tutti m)
 
 add_executable(monte-carlo monte-carlo.c)
 target_link_libraries(monte-carlo PRIVATE tutti_cli)
+
+add_executable(conjugate-gradient conjugate-gradient.c)
+target_link_libraries(conjugate-gradient PRIVATE tutti_cli)
+
+add_executable(user-ops user-ops.c)
+target_link_libraries(user-ops PRIVATE tutti_cli)
+if(TUTTI_HAVE_NVCC AND TARGET CUDA::cublas)
+  target_sources(user-ops PRIVATE user-ops-gpu.cu)
+  target_compile_definitions(user-ops PRIVATE WITH_CUDA OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(user-ops PRIVATE CUDA::cublas)
+endif()

@@ -3,6 +3,7 @@
 #ifndef TUTTI_H
 #define TUTTI_H
 
+#include "tutti/arg.h"
 #include "tutti/collective.h"
 #include "tutti/comm.h"
 #include "tutti/fft.h"
@@ -10,6 +11,7 @@
 #include "tutti/recorder.h"
 #include "tutti/rng.h"
 #include "tutti/status.h"
+#include "tutti/user.h"
 #include "tutti/view.h"
 #include "tutti/zip.h"
 

@@ -4,8 +4,8 @@
 
 #include "fold.h"
 #include "functions.h"
-#include "launch.h"
 #include "pack.cuh"
+#include "reach.cuh"
 #include "variates.h"
 
 /* n / d for n < 2^31, given what tt_reciprocal makes of d. */
@@ -24,26 +24,27 @@ template <class T, int N> TT_FN T tt_pick(const T (&values)[N], int which)
     return picked;
 }
 
-/* `table` has an address, a stride, a length and a call site. An index outside the table gives
- * zero, and is reported if the element is `wanted`. */
-template <class T>
-TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index, bool wanted)
+/* `table` has an address, a stride, a length and a call site. Returns whether an index is below
+ * `length`, and if not, reports it if the element is `wanted`. */
+TT_FN bool tt_check_index(const tt_chain_head &head, int kind, const tt_u64 *table, tt_i64 index,
+                          tt_i64 length, bool wanted)
 {
-    const tt_i64 stride = table[1], length = table[2];
     if ((tt_u64)index < (tt_u64)length)
-        return *(const T *)(table[0] + index * stride);
+        return true;
     /* Only one thread of a launch crosses the bus to tell the host. */
     if (wanted && !*(volatile tt_u32 *)&head.scratch->faulted &&
-        atomicExch(&head.scratch->faulted, 1) == 0) {
-        volatile tt_fault *fault = head.fault;
-        if (!fault->site) {
-            fault->index = index;
-            fault->length = length;
-            __threadfence_system();
-            fault->site = table[3];
-        }
-    }
-    return T();
+        atomicExch(&head.scratch->faulted, 1) == 0)
+        tt_tell_host(head.fault, kind, table[3], index, length);
+    return false;
+}
+
+template <class T>
+TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index, bool wanted,
+                   tt_i64 length)
+{
+    return tt_check_index(head, TT_FAULT_LOOKUP, table, index, length, wanted)
+               ? *(const T *)(table[0] + index * (tt_i64)table[1])
+               : T();
 }
 
 TT_FN tt_f64 tt_value_of(const tt_accumulator &sum)
@@ -51,9 +52,22 @@ TT_FN tt_f64 tt_value_of(const tt_accumulator &sum)
     return tt_exact_round_f64(&sum);
 }
 
-TT_FN void tt_add_group(tt_word &sum, tt_f32 eighths)
+/* A group's f32 values are added as f32, since converting each to f64 is slow. That sum may
+ * overflow, so their eighths are added too; those alone would lose the bits of tiny values. */
+struct tt_group_sum {
+    tt_f32 whole = 0, eighths = 0;
+};
+
+TT_FN void tt_group_take(tt_group_sum &group, tt_f32 x)
 {
-    sum.f64 = fma((tt_f64)eighths, 8.0, sum.f64);
+    group.whole += x;
+    group.eighths = fmaf(x, 0.125F, group.eighths);
+}
+
+TT_FN void tt_add_group(tt_word &sum, tt_group_sum group)
+{
+    const bool fits = fabsf(group.whole) <= 0x1.fffffep127F;
+    sum.f64 = fma((tt_f64)(fits ? group.whole : group.eighths), fits ? 1.0 : 8.0, sum.f64);
 }
 
 /* Thread 0 gets the result. The order of the merges is fixed, so a run repeats bit for bit. */

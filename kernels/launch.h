@@ -2,7 +2,7 @@
 #ifndef TT_KERNELS_LAUNCH_H
 #define TT_KERNELS_LAUNCH_H
 
-#include "elements.h"
+#include "fold.h"
 
 enum {
     TT_MAX_SHARERS = 64,
@@ -39,10 +39,12 @@ TT_FN tt_u32 *tt_gate_flag(const tt_gate *gate, int done, int to, int from)
     return gate->flags + ((long)(done * gate->ranks + to) * gate->ranks + from);
 }
 
-/* The first look-up that fell outside its table. */
+enum { TT_FAULT_LOOKUP, TT_FAULT_BIN, TT_FAULT_LIVE };
+
+/* The first index or live count that was out of range. */
 typedef struct {
-    tt_u64 site; /* the zip's call site, or 0 */
-    tt_i64 index, length;
+    tt_u64 site; /* the op's call site, or 0 */
+    tt_i64 kind, index, length;
 } tt_fault;
 
 /* Device memory for a chain's kernel, which finds it zeroed and leaves it so. Room for each block's
@@ -65,8 +67,17 @@ typedef struct {
     tt_u64 divisor[3][2];  /* groups in a row, then the outer extents; each with its reciprocal */
     tt_frame_entry *frame; /* the scalars, if they are not among the arguments */
     tt_chain_scratch *scratch;
+    tt_u64 *bins; /* the words of all binned sums, which are zero between launches */
     tt_fault *fault;
 } tt_chain_head;
+
+/* A bin of floats is the part of an accumulator that they can reach; one of integers is a word. */
+enum { TT_FIRST_F32_LIMB = 27, TT_F32_BIN_WORDS = 16 };
+
+TT_FN int tt_bin_words(int type)
+{
+    return type == TT_ID_F64 ? TT_LIMBS + 3 : type == TT_ID_F32 ? TT_F32_BIN_WORDS : 1;
+}
 
 /* Kernels that take lists come in several lengths, because a launch pays for each byte it passes.
  */
@@ -108,5 +119,24 @@ typedef struct {
     tt_i64 count;
     tt_i32 unit, units; /* each element is `units` words of `unit` bytes */
 } tt_copy_view_arguments;
+
+/* A scan's tile has this many bytes of terms. */
+enum { TT_SCAN_TILE_BYTES = TT_THREADS * 64 };
+
+/* A tile's total, or a run of tiles' prefix. Zero means that it is not there yet. */
+typedef struct {
+    tt_u64 value, ready;
+} tt_scan_post;
+
+typedef struct {
+    tt_strided in, out;
+    tt_i64 count, each; /* of elements; with `live`, how many of those it stands for */
+    const tt_i64 *live;
+    tt_partial identity;
+    tt_scan_post *posts; /* zeroed: a ticket counter, one for each tile, and one for each run */
+    tt_u64 site;
+    tt_fault *fault;
+    tt_i32 exclusive, dense;
+} tt_scan_arguments;
 
 #endif

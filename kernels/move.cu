@@ -1,5 +1,6 @@
 /* Copies: of lists of dense runs, behind a gate, and between strided views. */
 #include "gate.cuh"
+#include "reach.cuh"
 
 template <int UNIT> TT_FN void tt_move_in(const tt_move &move, tt_i64 thread, tt_i64 threads)
 {
@@ -68,18 +69,6 @@ extern "C" __global__ void tutti_gate(const __grid_constant__ tt_gate gate)
 {
     tt_gate_enter(gate);
     tt_gate_leave(gate, 0);
-}
-
-TT_FN char *tt_find(const tt_strided &view, tt_i64 element)
-{
-    char *address = view.data;
-    element += view.first;
-    for (int axis = view.axes - 1; axis > 0; axis--) {
-        const tt_i64 rest = element / view.extent[axis];
-        address += (element - rest * view.extent[axis]) * view.stride[axis];
-        element = rest;
-    }
-    return address + element * view.stride[0];
 }
 
 template <int UNIT> TT_FN void tt_copy_view_in(const tt_copy_view_arguments &copy)

@@ -36,6 +36,20 @@ TT_FN void tt_variate_UNIFORM_64(tt_block block, tt_f64 *out)
     out[1] = (tt_f64)(tt_i64)(tt_block_half(block, 1) >> 11) * 0x1p-53;
 }
 
+/* In (0, 1], with all of a word's bits near 0, for the tails of logarithms. */
+TT_FN void tt_variate_POSITIVE_32(tt_block block, tt_f32 *out)
+{
+    TT_UNROLL
+    for (int k = 0; k < 4; k++)
+        out[k] = (tt_f32)block.word[k] * 0x1p-32F + 0x1p-33F;
+}
+
+TT_FN void tt_variate_POSITIVE_64(tt_block block, tt_f64 *out)
+{
+    out[0] = (tt_f64)tt_block_half(block, 0) * 0x1p-64 + 0x1p-65;
+    out[1] = (tt_f64)tt_block_half(block, 1) * 0x1p-64 + 0x1p-65;
+}
+
 /* Normals come in pairs by Box and Muller's method: one word gives the radius sqrt(-2 ln u), with u
  * in (0, 1], and the next the angle, as a signed fraction of half a turn. */
 #ifdef __CUDACC__

@@ -11,6 +11,10 @@ extern "C" {
 
 baseline_maker cpu_monte_carlo, cpu_plain_sum, cpu_bucket;
 baseline_maker gpu_monte_carlo, gpu_plain_sum, gpu_bucket;
+baseline_maker cpu_rng_uniform, cpu_rng_normal, cpu_zip_dense, cpu_zip_records, cpu_histogram,
+    cpu_scan;
+baseline_maker gpu_rng_uniform, gpu_rng_normal, gpu_zip_dense, gpu_zip_records, gpu_histogram,
+    gpu_scan;
 
 /* Both sides write their send buffers before each collective on the CPU, as an application would.
  */

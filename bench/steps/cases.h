@@ -14,7 +14,7 @@ typedef struct bench_case {
     double (*expected)(share share, double *tolerance);
 } bench_case;
 
-extern const bench_case bench_cases[];
-extern const int bench_case_count;
+/* Each list ends with {0}. */
+extern const bench_case whole_cases[], local_cases[];
 
 #endif

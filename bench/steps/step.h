@@ -23,7 +23,41 @@ typedef struct share {
 typedef step *baseline_maker(share share);
 
 /* Every case draws from this seed, so both ways can be checked against one expectation. */
-enum { BENCH_SEED = 2027, BUCKET_OPS = 64 };
+enum { BENCH_SEED = 2027, BUCKET_OPS = 64, HISTOGRAM_BINS = 256 };
+
+#ifdef __CUDACC__
+#define BENCH_SHARED static inline __host__ __device__
+#else
+#define BENCH_SHARED static inline
+#endif
+
+/* Scrambled input below `period`. BENCH_PATTERN is the same as a zip. */
+#define BENCH_PATTERN "(u32(index) * 2654435761 >> 16) % period"
+BENCH_SHARED int bench_pattern(int64_t index, int period)
+{
+    return (int)(((uint32_t)index * 2654435761U >> 16) % (uint32_t)period);
+}
+
+typedef struct particle {
+    float x, y, z, vx, vy, vz, charge;
+    int32_t id;
+} particle;
+
+typedef struct push_field {
+    float ex, ey, ez, dt;
+} push_field;
+
+static const push_field bench_field = {1, 2, 4, 0.5F};
+
+BENCH_SHARED void push_particle(particle *p, push_field f)
+{
+    p->vx += p->charge * f.dt * f.ex;
+    p->vy += p->charge * f.dt * f.ey;
+    p->vz += p->charge * f.dt * f.ez;
+    p->x += p->vx * f.dt;
+    p->y += p->vy * f.dt;
+    p->z += p->vz * f.dt;
+}
 
 /* The buffers of a bucket lie apart, as separate arrays do. The gaps of the result stay zero. */
 static inline int64_t bucket_pitch(int64_t each)

@@ -4,6 +4,8 @@
 
 #include "tutti/comm.h"
 
+#include <stdio.h>
+
 typedef struct tutti_program tutti_program;
 
 /* Names the source line of the next operation, for error messages, and returns `rec`. The string
@@ -20,6 +22,13 @@ TUTTI_API tutti_status tutti_wait(tutti_recorder *rec);
 
 /* The cudaStream_t on which work is queued, or NULL on the CPU. */
 TUTTI_API void *tutti_recorder_stream(const tutti_recorder *rec);
+
+/* Work that is queued from now on starts after what is on a cudaStream_t now. The host does not
+ * wait. On the CPU, `stream` must be NULL, and this does nothing. */
+TUTTI_API tutti_status tutti_after_stream(tutti_recorder *rec, void *stream);
+
+/* The converse: work that is put on `stream` from now on starts after what is queued now. */
+TUTTI_API tutti_status tutti_before_stream(tutti_recorder *rec, void *stream);
 
 /* A point in the queue. It needs no freeing. */
 typedef struct tutti_ticket {
@@ -91,10 +100,11 @@ TUTTI_API tutti_status tutti_record_end(tutti_recorder *rec, tutti_program **pro
  * be, and shares memory with temporaries that are not in use at the same time. */
 TUTTI_API tutti_view tutti_temp(tutti_recorder *rec, tutti_type type, int64_t count);
 
-/* Queues one run of a program. */
+/* Queues one run of a program. Inside a group or a recording, it adds the program's ops to that,
+ * with their present parameters and buffers. */
 TUTTI_API tutti_status tutti_replay(tutti_program *program);
 
-/* Gives every zip parameter called `name` a new value, converted to the type that it was recorded
+/* Gives every parameter called `name` a new value, converted to the type that it was recorded
  * with. Replays that are already queued keep the old one. */
 TUTTI_API tutti_status tutti_program_set(tutti_program *program, const char *name, tutti_type type,
                                          const void *value);
@@ -113,6 +123,18 @@ typedef struct tutti_program_info {
 /* Fills `info` for a program. */
 TUTTI_API tutti_status tutti_program_inspect(const tutti_program *program,
                                              tutti_program_info *info);
+
+typedef enum tutti_format { TUTTI_FORMAT_TEXT, TUTTI_FORMAT_GRAPHVIZ } tutti_format;
+
+/* Writes a program's steps with their calls and streams, its memory, and why steps did not fuse. */
+TUTTI_API tutti_status tutti_program_print(const tutti_program *program, tutti_format format,
+                                           FILE *file);
+
+/* Makes a program use to[k] wherever it uses from[k] or a part of it, for all k at once, so two
+ * buffers can swap. The two have one type, shape and strides. Collective as tutti_record_end is; a
+ * rank with nothing to change gives a `count` of 0. After a refusal, the program is as it was. */
+TUTTI_API tutti_status tutti_program_rebind(tutti_program *program, const tutti_view *from,
+                                            const tutti_view *to, size_t count);
 
 /* Waits for the program's queued replays and frees it. NULL is ignored. */
 TUTTI_API tutti_status tutti_program_destroy(tutti_program *program);

@@ -81,8 +81,9 @@ typedef struct tutti_view {
     void *data; /* the first element; for a temporary, its byte offset */
     tutti_type type;
     int32_t axes;
-    uint64_t temp;     /* which temporary, or 0 for the caller's memory */
-    const char *fault; /* NULL, or why the view is unusable */
+    uint64_t temp;       /* which temporary, or 0 for the caller's memory */
+    const char *fault;   /* NULL, or why the view is unusable */
+    const int64_t *live; /* NULL, or the count that tutti_view_live gave it */
     tutti_axis axis[TUTTI_MAX_AXES];
 } tutti_view;
 
@@ -114,7 +115,11 @@ TUTTI_API tutti_view tutti_view_broadcast(tutti_view view, int axis, int64_t ext
 /* Declares which part of a distributed array an axis holds. `range.count` must be its extent. */
 TUTTI_API tutti_view tutti_view_place(tutti_view view, int axis, tutti_range range);
 
-/* The number of elements, or -1 if the view is unusable. */
+/* Only the first `count` elements along axis 0, whose extent becomes a capacity. `count` is one i64
+ * in backend memory, read each time an operation runs. For zips, fills, copies and user ops. */
+TUTTI_API tutti_view tutti_view_live(tutti_view view, tutti_view count);
+
+/* The number of elements, live or not, or -1 if the view is unusable. */
 TUTTI_API int64_t tutti_view_count(tutti_view view);
 
 /* The tutti_type of an integer, float, double or complex expression. */

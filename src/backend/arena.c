@@ -66,7 +66,7 @@ tutti_status tt_arena_alloc(tt_arena *arena, tt_segment *segment)
                        (long long)bytes, strerror(errno));
     (void)madvise(base, (size_t)bytes, MADV_HUGEPAGE); /* only some hosts allow it */
 
-    *segment = (tt_segment){base, bytes, offset};
+    *segment = (tt_segment){base, bytes, offset, false};
     memmove(arena->used.at + place + 1, arena->used.at + place,
             (arena->used.count++ - place) * sizeof *segment);
     arena->used.at[place] = *segment;

@@ -17,6 +17,7 @@ typedef struct tt_segment {
     char *base;
     int64_t bytes;
     int64_t file_offset; /* on the CPU, its place in the arena */
+    bool pinned; /* on a device: it is in host memory instead, and near ranks cannot map it */
 } tt_segment;
 
 typedef struct tt_location {
@@ -46,13 +47,13 @@ typedef struct tt_view_copy {
 typedef struct tt_backend_ops {
     void (*close)(tt_backend *backend);
 
-    /* Sets `base`, given `bytes`. */
+    /* Sets `base`, given `bytes` and `pinned`. */
     tutti_status (*segment_alloc)(tt_backend *backend, tt_segment *segment);
     void (*segment_free)(tt_backend *backend, tt_segment *segment);
     tt_location (*locate)(tt_backend *backend, const void *address);
 
-    /* A task is a chain or an FFT with its code, plans and memory ready. It borrows the op. One
-     * that is `kept` may run in a graph. */
+    /* A task is a chain, a scan or an FFT with its code, plans and memory ready. It borrows the op.
+     * One that is `kept` may run in a graph. */
     tutti_status (*prepare)(tt_backend *backend, const tt_op *op, bool kept, tt_task **task);
     tutti_status (*run)(tt_backend *backend, tt_task *task);
     void (*release)(tt_backend *backend, tt_task *task);
@@ -67,7 +68,7 @@ struct tt_backend {
     const tt_backend_ops *ops;
     const tt_device_ops *device; /* NULL on the CPU */
     int sharers;                 /* other ranks on its device, which the session counts */
-    tt_fault *fault;             /* where a failed look-up leaves word; in host memory */
+    tt_fault *fault;             /* where an index out of range leaves word; in host memory */
     tutti_capabilities about;    /* the fields that the backend knows */
 };
 

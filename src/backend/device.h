@@ -34,6 +34,13 @@ struct tt_device_ops {
     tt_device_identity (*identity)(tt_backend *backend);
     void *(*stream)(tt_backend *backend);
 
+    /* Calls code that launches work by itself, with the device current and the stream to use. */
+    tutti_status (*lend)(tt_backend *backend, tutti_status (*borrower)(void *stream, void *context),
+                         void *context);
+
+    /* Makes the queue wait for what is on a caller's stream, or the other way round. */
+    tutti_status (*order)(tt_backend *backend, void *stream, bool queue_waits);
+
     /* Whether kernels of different processes run side by side, so that a gate may spin. */
     bool (*concurrent)(tt_backend *backend);
 

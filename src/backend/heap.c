@@ -53,13 +53,14 @@ static char *find_gap(const tt_heap *heap, const tt_slab *slab, int64_t bytes)
     return slab->segment.base + slab->segment.bytes - gap >= bytes ? gap : NULL;
 }
 
-static tutti_status add_slab(tt_heap *heap, int64_t bytes)
+static tutti_status add_slab(tt_heap *heap, int64_t bytes, bool pinned)
 {
     reap(heap);
     tt_slab *slab = calloc(1, sizeof *slab);
     if (!slab)
         return tt_out_of_memory("an allocation's record");
     slab->segment.bytes = tt_round_up(bytes, SLAB_BYTES);
+    slab->segment.pinned = pinned;
     const tutti_status status = heap->backend->ops->segment_alloc(heap->backend, &slab->segment);
     if (status != TUTTI_OK) {
         free(slab);
@@ -70,19 +71,19 @@ static tutti_status add_slab(tt_heap *heap, int64_t bytes)
     return TUTTI_OK;
 }
 
-tutti_status tt_heap_alloc(tt_heap *heap, int64_t bytes, char **base)
+tutti_status tt_heap_alloc_as(tt_heap *heap, int64_t bytes, bool pinned, char **base)
 {
     bytes = tt_max(bytes, 1);
     TT_TRY(tt_reserve(&heap->allocations, heap->allocations.count + 1));
     char *gap = NULL;
     tt_slab *slab = heap->slabs;
     for (; slab; slab = slab->next) {
-        gap = find_gap(heap, slab, bytes);
+        gap = slab->segment.pinned == pinned ? find_gap(heap, slab, bytes) : NULL;
         if (gap)
             break;
     }
     if (!slab) {
-        TT_TRY(add_slab(heap, bytes));
+        TT_TRY(add_slab(heap, bytes, pinned));
         slab = heap->slabs;
         gap = slab->segment.base;
     }

@@ -58,7 +58,12 @@ typedef struct tt_heap {
     int64_t outbox_bytes;
 } tt_heap;
 
-tutti_status tt_heap_alloc(tt_heap *heap, int64_t bytes, char **base);
+tutti_status tt_heap_alloc_as(tt_heap *heap, int64_t bytes, bool pinned, char **base);
+
+static inline tutti_status tt_heap_alloc(tt_heap *heap, int64_t bytes, char **base)
+{
+    return tt_heap_alloc_as(heap, bytes, false, base);
+}
 
 /* Drops one hold on the allocation around an address. The queue must be done with it. */
 void tt_heap_release(tt_heap *heap, const void *address);
@@ -102,6 +107,11 @@ static inline tt_allocation *tt_heap_find(const tt_heap *heap, const void *addre
                                                                                           : NULL;
 }
 
+static inline bool tt_is_mappable(const tt_allocation *allocation)
+{
+    return allocation && !allocation->slab->segment.pinned;
+}
+
 /* On the CPU: where near ranks find an address in this process's arena, or -1 if they cannot. */
 static inline int64_t tt_heap_file_offset(const tt_heap *heap, const void *address)
 {
@@ -123,6 +133,7 @@ static inline tutti_status tt_heap_export(tt_heap *heap, const void *address,
                                           tt_far_pointer *pointer)
 {
     const tt_allocation *found = tt_heap_find(heap, address);
+    found = tt_is_mappable(found) ? found : NULL;
     if (found && !found->slab->exported)
         TT_TRY(tt_heap_export_slab(heap, found->slab));
     pointer->export = found ? found->slab->exported - heap->exports->entry : -1;

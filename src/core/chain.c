@@ -14,7 +14,7 @@ static bool uses_operand(const tt_node *node)
 
 static bool uses_scalar(const tt_node *node)
 {
-    return node->code == TT_NODE_SCALAR || node->code == TT_NODE_RANDOM;
+    return node->code == TT_NODE_SCALAR || tt_node_draws(node);
 }
 
 /* Old numbers to new ones. While marking, any non-zero entry means "kept". */
@@ -34,12 +34,21 @@ static tt_node renumber(const renumbering *map, tt_node node)
     return node;
 }
 
+static bool writes(const tt_chain *chain)
+{
+    TT_EACH (operand, &chain->operands)
+        if (tt_operand_written(operand))
+            return true;
+    return false;
+}
+
 static void mark(tt_chain *chain, renumbering *map)
 {
     memset(map->node, 0, chain->nodes.count * sizeof *map->node);
     memset(map->scalar, 0, sizeof map->scalar);
+    const bool has_output = writes(chain);
     TT_EACH (operand, &chain->operands) {
-        operand->read = false;
+        operand->read = operand->role == TT_LIVE && has_output;
         if (tt_operand_written(operand))
             map->node[operand->value[0]] = map->node[operand->value[1]] =
                 map->node[operand->condition] = 1;
@@ -52,8 +61,7 @@ static void mark(tt_chain *chain, renumbering *map)
         if (uses_operand(node))
             chain->operands.at[node->operand].read = true;
         if (uses_scalar(node))
-            map->scalar[node->scalar] = map->scalar[node->scalar + (node->code == TT_NODE_RANDOM)] =
-                1;
+            map->scalar[node->scalar] = map->scalar[node->scalar + tt_node_draws(node)] = 1;
     }
     map->node[0] = 0;
 }
@@ -118,14 +126,25 @@ void tt_chain_append(tt_chain *chain, const tt_chain *next)
             chain->operands.at[map.operand[o]].site = operand->site;
         if (operand->role == TT_RESULT)
             tt_chain_reduce(chain, map.operand[o], operand->fold, value, condition);
+        else if (operand->role == TT_BINS)
+            tt_chain_bin(chain, map.operand[o], operand->fold, value[0], value[1], condition);
         else if (tt_operand_written(operand))
             tt_chain_store(chain, map.operand[o], value, condition);
     }
 }
 
-static bool has_shape(const tt_operand *operand)
+const tt_operand *tt_chain_find(const tt_chain *chain, tt_role role)
 {
-    return operand->role == TT_ELEMENTS || operand->role == TT_INDICES;
+    TT_EACH (operand, &chain->operands)
+        if (operand->role == role)
+            return operand;
+    return NULL;
+}
+
+void tt_chain_blame(tt_chain *chain, const char *site)
+{
+    TT_EACH (operand, &chain->operands)
+        operand->site = tt_operand_has_shape(operand) || operand->role == TT_RESULT ? NULL : site;
 }
 
 /* The bytes that all operands move by along an axis. Stores count double, as they cost more. */
@@ -143,7 +162,7 @@ static int64_t axis_cost(const tt_chain *chain, int axis)
 static bool continues(const tt_chain *chain, int axis, int slot)
 {
     TT_EACH (operand, &chain->operands)
-        if (has_shape(operand) &&
+        if (tt_operand_has_shape(operand) &&
             operand->view.axis[axis].stride != operand->step[slot] * chain->loop[slot])
             return false;
     return true;
@@ -153,10 +172,12 @@ void tt_chain_plan_loop(tt_chain *chain)
 {
     int order[TUTTI_MAX_AXES], axes = 0; /* innermost first */
     int64_t cost[TUTTI_MAX_AXES];
+    const bool live = tt_chain_find(chain, TT_LIVE) != NULL;
     for (int a = chain->shape.axes - 1; a >= 0; a--) {
-        if (chain->shape.axis[a].extent == 1)
+        /* A live axis is the outermost, so that its count only cuts the loop short. */
+        if (chain->shape.axis[a].extent == 1 && !(live && a == 0))
             continue;
-        cost[a] = axis_cost(chain, a);
+        cost[a] = live && a == 0 ? INT64_MAX : axis_cost(chain, a);
         int place = axes++;
         for (; place > 0 && cost[order[place - 1]] > cost[a]; place--)
             order[place] = order[place - 1];
@@ -172,11 +193,12 @@ void tt_chain_plan_loop(tt_chain *chain)
         if (k == 0 || !continues(chain, order[k], slot)) {
             slot--;
             TT_EACH (operand, &chain->operands)
-                if (has_shape(operand))
+                if (tt_operand_has_shape(operand))
                     operand->step[slot] = operand->view.axis[order[k]].stride;
         }
         chain->loop[slot] *= chain->shape.axis[order[k]].extent;
     }
+    chain->live_slot = slot;
 }
 
 tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone)

@@ -10,7 +10,13 @@
 #include "core/view.h"
 #include "kernels/fold.h"
 
-enum { TT_MAX_NODES = 8192, TT_MAX_OPERANDS = 64, TT_MAX_SCALARS = 128, TT_NAME_BYTES = 64 };
+enum {
+    TT_MAX_NODES = 8192,
+    TT_MAX_OPERANDS = 64,
+    TT_MAX_SCALARS = 128,
+    TT_NAME_BYTES = 64,
+    TT_MAX_BINS = 1 << 22
+};
 
 /* A node's number. Node 0 stands for none. */
 typedef uint16_t tt_ref;
@@ -43,15 +49,24 @@ typedef enum tt_variate {
     TT_VARIATE_COUNT
 } tt_variate;
 
+extern const tutti_type tt_variate_types[TT_VARIATE_COUNT];
+
+typedef enum tt_sampler {
+#define TT_SAMPLER(id, type, name) TT_SAMPLER_##id,
+#include "kernels/samplers.def"
+#undef TT_SAMPLER
+    TT_SAMPLER_COUNT
+} tt_sampler;
+
 typedef enum tt_node_code {
     TT_NODE_NONE,
     TT_NODE_CONSTANT,
     TT_NODE_SCALAR, /* scalars[scalar] */
     TT_NODE_LOAD,   /* `part` of this element of operands[operand] */
-    TT_NODE_LOOKUP, /* `part` of element arg[0] of a table, if arg[1] is none or true */
+    TT_NODE_LOOKUP, /* `part` of a table's element arg[0] if arg[1]; arg[2] is any live length */
     TT_NODE_INDEX,  /* this element's number in a TT_INDICES operand */
-    TT_NODE_RANDOM, /* the variate `detail` at position arg[0] * parts + part; see tt_chain_random
-                     */
+    TT_NODE_RANDOM, /* the variate `detail`; see tt_chain_random */
+    TT_NODE_SAMPLE, /* the sampler `detail` at position arg[0], with two parameters */
     TT_NODE_CAST,   /* arg[0] as `type` */
     TT_NODE_ROUND,  /* arg[0] as it would be after a store and a load of the type `detail` */
     TT_NODE_SELECT, /* arg[0] ? arg[1] : arg[2] */
@@ -72,13 +87,15 @@ typedef enum tt_role {
     TT_ELEMENTS, /* has the chain's shape, and is loaded and stored element by element */
     TT_INDICES,  /* has the shape but no memory: its "addresses" are numbers */
     TT_TABLE,    /* has one axis, and is read at computed places */
-    TT_RESULT    /* one element, which takes a reduction */
+    TT_RESULT,   /* one element, which takes a reduction */
+    TT_BINS,     /* has one axis; each element takes the sum of the value[0] whose value[1] it is */
+    TT_LIVE      /* one i64: how much of axis 0 the chain runs over */
 } tt_role;
 
 typedef struct tt_operand {
     tutti_view view;
     tt_role role;
-    const char *site; /* of a table: the zip that looks it up */
+    const char *site; /* of a table, bins or a live count: the call to blame for a fault */
     bool read;        /* set by tt_chain_finish */
     tt_ref value[2];  /* the parts to store or to reduce, or none */
     tt_ref condition; /* which elements are stored; none for all */
@@ -105,6 +122,7 @@ typedef struct tt_chain {
     TT_VECTOR(tt_operand) operands;
     TT_VECTOR(tt_scalar) scalars;
     int64_t loop[TUTTI_MAX_AXES]; /* the extents to run over, outermost first, padded with 1 */
+    int live_slot;                /* which of them holds axis 0, if that has a live count */
     tutti_status status;          /* of building it: the first failure sticks */
 } tt_chain;
 
@@ -115,6 +133,9 @@ void tt_chain_start(tt_chain *chain, const tutti_view *shape);
 
 /* Finds or adds an operand. As TT_ELEMENTS, a view of one element is repeated over the shape. */
 int tt_chain_operand(tt_chain *chain, const tutti_view *view, tt_role role);
+
+/* Limits the chain to the live part of a view that has its shape, if the view has a live count. */
+void tt_chain_follow_live(tt_chain *chain, const tutti_view *view);
 
 /* Adds a node, or finds its twin. */
 tt_ref tt_chain_node(tt_chain *chain, tt_node node);
@@ -139,6 +160,10 @@ void tt_chain_store(tt_chain *chain, int operand, const tt_ref value[2], tt_ref 
 void tt_chain_reduce(tt_chain *chain, int operand, tt_fold_kind fold, const tt_ref value[2],
                      tt_ref condition);
 
+/* Sums `value` into element `bin`, an i64, of a TT_BINS operand. */
+void tt_chain_bin(tt_chain *chain, int operand, tt_fold_kind fold, tt_ref value, tt_ref bin,
+                  tt_ref condition);
+
 /* first + the sum of weight[a] * coordinate[a], as an i64. */
 tt_ref tt_chain_index(tt_chain *chain, int64_t first, const int64_t weight[TUTTI_MAX_AXES]);
 
@@ -148,6 +173,9 @@ tt_ref tt_chain_global_index(tt_chain *chain, const tutti_view *placed);
 /* Value `position` * `parts` + `part` of a fill, whose seed and draw are `scalar` and the next. */
 tt_ref tt_chain_random(tt_chain *chain, tt_variate variate, int scalar, tt_ref position, int part,
                        int parts);
+
+tt_ref tt_chain_sample(tt_chain *chain, tt_sampler sampler, int scalar, tt_ref position, tt_ref a,
+                       tt_ref b);
 
 /* Converts to what a store and a load of `type`, which is not complex, would give. */
 tt_ref tt_chain_cast(tt_chain *chain, tt_ref value, tutti_type type);
@@ -167,7 +195,23 @@ static inline bool tt_operand_written(const tt_operand *operand)
     return operand->value[0] != 0;
 }
 
+static inline bool tt_operand_has_shape(const tt_operand *operand)
+{
+    return operand->role == TT_ELEMENTS || operand->role == TT_INDICES;
+}
+
+static inline bool tt_node_draws(const tt_node *node)
+{
+    return node->code == TT_NODE_RANDOM || node->code == TT_NODE_SAMPLE;
+}
+
 /* Whole chains. */
+
+/* The first operand with a role, or NULL. */
+const tt_operand *tt_chain_find(const tt_chain *chain, tt_role role);
+
+/* Names the call that is to blame if an index or a count is out of range. */
+void tt_chain_blame(tt_chain *chain, const char *site);
 
 /* Drops what no output depends on, and returns chain->status. */
 tutti_status tt_chain_finish(tt_chain *chain);
@@ -182,6 +226,17 @@ tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone);
 
 /* Frees what a chain holds, but not the chain. */
 void tt_chain_free(tt_chain *chain);
+
+/* What values of a type are reduced in: i64, u64 or f64. */
+static inline tutti_type tt_fold_domain(tutti_type type)
+{
+    return tt_type_in(type, TT_REAL_FAMILY)     ? TUTTI_F64
+           : tt_type_in(type, TT_SIGNED_FAMILY) ? TUTTI_I64
+                                                : TUTTI_U64;
+}
+
+/* What a reduction of no such values gives. */
+tt_partial tt_fold_identity(tt_fold_kind fold, tutti_type type);
 
 /* What a scalar is worth in a run that starts now. */
 static inline tt_word tt_scalar_value(const tt_scalar *scalar)

@@ -19,9 +19,14 @@ const tt_function_info tt_functions[TT_FUNCTION_COUNT] = {
 #include "kernels/functions.def"
 };
 
-static const tutti_type variate_types[TT_VARIATE_COUNT] = {
+const tutti_type tt_variate_types[TT_VARIATE_COUNT] = {
 #define TT_VARIATE(id, type, name) TUTTI_##type,
 #include "kernels/variates.def"
+};
+
+static const tutti_type sampler_types[TT_SAMPLER_COUNT] = {
+#define TT_SAMPLER(id, type, name) TUTTI_##type,
+#include "kernels/samplers.def"
 };
 
 static bool has_room(tt_chain *chain, size_t count, int limit, const char *what)
@@ -41,6 +46,7 @@ void tt_chain_start(tt_chain *chain, const tutti_view *shape)
 int tt_chain_operand(tt_chain *chain, const tutti_view *view, tt_role role)
 {
     tt_operand operand = {.view = *view, .role = role};
+    operand.view.live = NULL;
     if (role == TT_ELEMENTS && !tt_view_same_shape(view, &chain->shape)) {
         operand.view.axes = chain->shape.axes;
         for (int a = 0; a < chain->shape.axes; a++) {
@@ -57,6 +63,18 @@ int tt_chain_operand(tt_chain *chain, const tutti_view *view, tt_role role)
     return chain->status == TUTTI_OK ? (int)chain->operands.count - 1 : 0;
 }
 
+void tt_chain_follow_live(tt_chain *chain, const tutti_view *view)
+{
+    if (!view->live || chain->status != TUTTI_OK)
+        return;
+    const tt_operand *live = tt_chain_find(chain, TT_LIVE);
+    const tutti_view count = tutti_view_array(view->live, TUTTI_I64, 1);
+    if (live && live->view.data != count.data)
+        chain->status = tt_fail(TUTTI_ERR_ARGUMENT, "its views have two different live counts");
+    else
+        (void)tt_chain_operand(chain, &count, TT_LIVE);
+}
+
 int tt_chain_scalar(tt_chain *chain, const tt_scalar *scalar)
 {
     if (has_room(chain, chain->scalars.count, TT_MAX_SCALARS, "parameters"))
@@ -67,7 +85,7 @@ int tt_chain_scalar(tt_chain *chain, const tt_scalar *scalar)
 
 static bool is_uniform(const tt_chain *chain, const tt_node *node)
 {
-    if (node->code == TT_NODE_RANDOM || node->code == TT_NODE_INDEX || node->code == TT_NODE_LOOKUP)
+    if (tt_node_draws(node) || node->code == TT_NODE_INDEX || node->code == TT_NODE_LOOKUP)
         return false;
     if (node->code == TT_NODE_LOAD) {
         /* A view that is written has a stride, or else the whole shape is one element. */
@@ -186,9 +204,9 @@ void tt_chain_store(tt_chain *chain, int operand, const tt_ref value[2], tt_ref 
         target->condition = tt_chain_call(chain, TT_FN_bit_or, target->condition, condition, 0);
 }
 
-/* What a reduction of no elements gives. */
-static tt_partial identity_of(tt_fold_kind fold, tutti_type type, tutti_type domain)
+tt_partial tt_fold_identity(tt_fold_kind fold, tutti_type type)
 {
+    const tutti_type domain = tt_fold_domain(type);
     tt_partial identity = {0};
     const int bits = 8 * (int)tt_size_of(type) - (domain == TUTTI_I64);
     const uint64_t most = UINT64_MAX >> (64 - bits);
@@ -219,15 +237,13 @@ void tt_chain_reduce(tt_chain *chain, int operand, tt_fold_kind fold, const tt_r
     tt_operand *result = &chain->operands.at[operand];
     size_t sums = 0;
     TT_EACH (other, &chain->operands)
-        sums += other != result && other->fold == TT_FOLD_EXACT_SUM;
+        sums += other != result && other->role == TT_RESULT && other->fold == TT_FOLD_EXACT_SUM;
     if (fold == TT_FOLD_EXACT_SUM && !has_room(chain, sums, TT_MAX_EXACT_SUMS, "exact sums"))
         return;
     const tutti_type type = tt_chain_type(chain, value[0]);
     result->fold = fold;
-    result->domain = tt_type_in(type, TT_REAL_FAMILY)     ? TUTTI_F64
-                     : tt_type_in(type, TT_SIGNED_FAMILY) ? TUTTI_I64
-                                                          : TUTTI_U64;
-    result->identity = identity_of(fold, type, result->domain);
+    result->domain = tt_fold_domain(type);
+    result->identity = tt_fold_identity(fold, type);
     for (int part = 0; part < 2; part++) {
         result->value[part] = value[part];
         if (!condition || !value[part])
@@ -240,6 +256,22 @@ void tt_chain_reduce(tt_chain *chain, int operand, tt_fold_kind fold, const tt_r
                                                   ? tt_chain_real(chain, own, none.f64)
                                                   : tt_chain_integer(chain, own, none.i64));
     }
+}
+
+void tt_chain_bin(tt_chain *chain, int operand, tt_fold_kind fold, tt_ref value, tt_ref bin,
+                  tt_ref condition)
+{
+    int64_t total = 0;
+    TT_EACH (other, &chain->operands)
+        total += other->role == TT_BINS ? other->view.axis[0].extent : 0;
+    if (!has_room(chain, (size_t)tt_max(total - 1, 0), TT_MAX_BINS, "bins"))
+        return;
+    tt_operand *bins = &chain->operands.at[operand];
+    bins->fold = fold;
+    bins->domain = tt_fold_domain(tt_chain_type(chain, value));
+    bins->value[0] = value;
+    bins->value[1] = bin;
+    bins->condition = condition;
 }
 
 tt_ref tt_chain_index(tt_chain *chain, int64_t first, const int64_t weight[TUTTI_MAX_AXES])
@@ -270,12 +302,22 @@ tt_ref tt_chain_random(tt_chain *chain, tt_variate variate, int scalar, tt_ref p
                        int parts)
 {
     return tt_chain_node(chain, (tt_node){.code = TT_NODE_RANDOM,
-                                          .type = (uint8_t)variate_types[variate],
+                                          .type = (uint8_t)tt_variate_types[variate],
                                           .detail = (uint8_t)variate,
                                           .part = (uint8_t)part,
                                           .parts = (uint8_t)parts,
                                           .scalar = (uint8_t)scalar,
                                           .arg = {position}});
+}
+
+tt_ref tt_chain_sample(tt_chain *chain, tt_sampler sampler, int scalar, tt_ref position, tt_ref a,
+                       tt_ref b)
+{
+    return tt_chain_node(chain, (tt_node){.code = TT_NODE_SAMPLE,
+                                          .type = (uint8_t)sampler_types[sampler],
+                                          .detail = (uint8_t)sampler,
+                                          .scalar = (uint8_t)scalar,
+                                          .arg = {position, a, b}});
 }
 
 tt_ref tt_chain_cast(tt_chain *chain, tt_ref value, tutti_type type)

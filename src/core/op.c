@@ -30,8 +30,28 @@ const tt_pattern_info tt_patterns[TT_PATTERN_COUNT] = {
 
 static bool found(tt_access *access, tutti_view *view, bool reads, bool writes)
 {
-    *access = (tt_access){*view, view, reads, writes};
+    *access = (tt_access){*view, view, NULL, reads, writes};
     return true;
+}
+
+/* One element that is read, or none if the op's pointer to it is NULL. */
+static bool found_pointer(tt_access *access, void *pointer, tutti_type type)
+{
+    const void *address = NULL;
+    memcpy(&address, pointer, sizeof address);
+    *access = (tt_access){.view = tutti_view_array(address, type, address != NULL),
+                          .pointer = pointer,
+                          .reads = true};
+    return true;
+}
+
+static bool user_access(tt_user *user, int index, tt_access *access)
+{
+    if (index >= 2 * user->views)
+        return false;
+    const tutti_access use = user->access[index / 2];
+    return index % 2 ? found_pointer(access, &user->view[index / 2].live, TUTTI_I64)
+                     : found(access, &user->view[index / 2], use & TUTTI_READ, use & TUTTI_WRITE);
 }
 
 static bool chain_access(tt_chain *chain, int index, tt_access *access)
@@ -49,10 +69,7 @@ static bool collective_access(tt_collective *op, int index, tt_access *access)
 {
     if (index < 2)
         return found(access, index ? &op->recv.view : &op->send.view, !index, index);
-    if (index > 2 || !op->factor_address)
-        return false;
-    *access = (tt_access){.view = tutti_view_array(op->factor_address, op->type, 1), .reads = true};
-    return true;
+    return index == 2 && op->factor_address && found_pointer(access, &op->factor_address, op->type);
 }
 
 bool tt_op_access(tt_op *op, int index, tt_access *access)
@@ -64,9 +81,23 @@ bool tt_op_access(tt_op *op, int index, tt_access *access)
         return index < 2 && found(access, index ? &op->fft.out : &op->fft.in, !index, index);
     case TT_OP_COPY:
         return index < 2 && found(access, index ? &op->copy.to : &op->copy.from, !index, index);
+    case TT_OP_PREFIX:
+        if (index == 2)
+            return found_pointer(access, &op->prefix.out.live, TUTTI_I64);
+        return index < 2 && found(access, index ? &op->prefix.out : &op->prefix.in, !index, index);
+    case TT_OP_DRAW: return index == 0 && found(access, &op->draw.out, false, true);
+    case TT_OP_USER: return user_access(op->user, index, access);
     case TT_OP_NONE: break;
     }
     return false;
+}
+
+tt_scalar *tt_op_scalars(const tt_op *op, size_t *count)
+{
+    *count = op->kind == TT_OP_CHAIN  ? op->chain->scalars.count
+             : op->kind == TT_OP_USER ? (size_t)op->user->scalars
+                                      : 0;
+    return *count == 0 ? NULL : op->kind == TT_OP_CHAIN ? op->chain->scalars.at : op->user->scalar;
 }
 
 bool tt_op_conflict(tt_op *a, tt_op *b)
@@ -76,6 +107,9 @@ bool tt_op_conflict(tt_op *a, tt_op *b)
         !second->factor_address &&
         !tt_collective_may_clash(&first->send.footprint, &first->recv.footprint, second))
         return false;
+    if (a->kind == b->kind &&
+        (a->kind == TT_OP_USER || (a->kind == TT_OP_DRAW && a->draw.rng == b->draw.rng)))
+        return true;
     tt_access x, y;
     TT_EACH_ACCESS (x, a)
         TT_EACH_ACCESS (y, b)
@@ -103,6 +137,12 @@ tutti_status tt_op_keep(const tt_op *op, int ranks, tt_op *kept)
         *kept = *op;
     if (op->kind == TT_OP_CHAIN)
         return tt_chain_clone(op->chain, &kept->chain);
+    if (op->kind == TT_OP_USER) {
+        tt_user *user = malloc(sizeof *user);
+        if (!user)
+            return tt_out_of_memory("a user op");
+        kept->user = memcpy(user, op->user, sizeof *user);
+    }
     if (op->kind == TT_OP_COLLECTIVE && op->collective.ragged)
         return keep_tables(&kept->collective, (size_t)ranks);
     return TUTTI_OK;
@@ -113,6 +153,8 @@ void tt_op_free(tt_op *op)
     if (op->kind == TT_OP_CHAIN) {
         tt_chain_free(op->chain);
         free(op->chain);
+    } else if (op->kind == TT_OP_USER) {
+        free(op->user);
     } else if (op->kind == TT_OP_COLLECTIVE) {
         free(op->collective.tables);
     }

@@ -4,6 +4,7 @@
 
 #include "core/chain.h"
 #include "tutti/fft.h"
+#include "tutti/user.h"
 
 typedef enum tt_pattern {
     TT_ALLREDUCE,
@@ -83,21 +84,57 @@ typedef struct tt_copy {
     bool from_host, to_host; /* host memory that the backend cannot reach */
 } tt_copy;
 
+/* Running reductions of 32- or 64-bit numbers, in element order. `out` may have a live count. */
+typedef struct tt_prefix {
+    tutti_view in, out;
+    tt_fold_kind fold;
+    bool exclusive;
+} tt_prefix;
+
+/* Standard variates from one of cuRAND's sequences, into dense memory. */
+typedef struct tt_draw {
+    tutti_rng *rng;
+    tt_variate variate;
+    double mean, deviation; /* of normals */
+    tutti_range points;     /* of Sobol's */
+    tutti_view out;
+} tt_draw;
+
+enum { TT_MAX_USER_ARGUMENTS = 32 };
+
+typedef struct tt_user {
+    tutti_callback *callback;
+    void *data;
+    bool captured;
+    int views, scalars;
+    char name[TT_NAME_BYTES];
+    tutti_view view[TT_MAX_USER_ARGUMENTS];
+    tutti_access access[TT_MAX_USER_ARGUMENTS];
+    tt_scalar scalar[2 * TT_MAX_USER_ARGUMENTS]; /* each part of each parameter */
+} tt_user;
+
 typedef enum tt_op_kind {
     TT_OP_NONE,
     TT_OP_CHAIN,
     TT_OP_FFT,
+    TT_OP_PREFIX,
+    TT_OP_DRAW,
     TT_OP_COPY,
+    TT_OP_USER,
     TT_OP_COLLECTIVE
 } tt_op_kind;
 
 typedef struct tt_op {
     tt_op_kind kind;
+    uint32_t origin; /* in a recording: see tt_origin */
     const char *site;
     union {
         tt_chain *chain;
         tt_fft fft;
+        tt_prefix prefix;
+        tt_draw draw;
         tt_copy copy;
+        tt_user *user;
         tt_collective collective;
     };
 } tt_op;
@@ -112,9 +149,16 @@ static inline bool tt_op_is_collective(const tt_op *op)
     return op->kind == TT_OP_COLLECTIVE && op->collective.pattern < TT_SEND;
 }
 
+/* Whether a graph can hold an op. The host queues the others anew at each replay. */
+static inline bool tt_op_is_captured(const tt_op *op)
+{
+    return op->kind != TT_OP_DRAW && (op->kind != TT_OP_USER || op->user->captured);
+}
+
 typedef struct tt_access {
     tutti_view view;
-    tutti_view *in_op; /* the op's own copy, for a pass to rewrite; NULL if it has none */
+    tutti_view *in_op; /* the op's own copy, for a pass to rewrite, */
+    void *pointer;     /* or where it keeps just the address, of something that is no temporary */
     bool reads, writes;
 } tt_access;
 
@@ -133,7 +177,11 @@ static inline bool tt_collective_may_clash(const tt_footprint *send, const tt_fo
            tt_footprints_meet(send, &op->recv.footprint);
 }
 
-/* Whether the order of two ops matters: one writes a byte that the other uses. */
+/* The scalars that may hold an op's parameters and draws. */
+tt_scalar *tt_op_scalars(const tt_op *op, size_t *count);
+
+/* Whether the order of two ops matters: one writes a byte that the other uses, or they share state.
+ */
 bool tt_op_conflict(tt_op *a, tt_op *b);
 
 /* Copies an op that borrows the caller's arrays into one that owns all it needs. */

@@ -17,6 +17,14 @@ static bool usable(tutti_view *view, int axis, const char *no_such_axis)
     return !view->fault;
 }
 
+/* A live count belongs to axis 0 as it was. */
+static bool changeable(tutti_view *view, int axis, const char *no_such_axis)
+{
+    if (usable(view, axis, no_such_axis) && view->live && axis == 0)
+        view->fault = "its axis 0 was changed after tutti_view_live; call that last";
+    return !view->fault;
+}
+
 static tutti_axis whole_axis(int64_t extent, int64_t stride)
 {
     return (tutti_axis){extent, stride, 0, extent};
@@ -43,7 +51,7 @@ tutti_view tutti_view_array(const void *data, tutti_type type, int64_t count)
 
 tutti_view tutti_view_reshape(tutti_view view, int axes, const int64_t *extents)
 {
-    if (!usable(&view, 0, NULL))
+    if (!changeable(&view, 0, NULL))
         return view;
     if (axes < 1 || axes > TUTTI_MAX_AXES || !extents)
         return faulty(view, "tutti_view_reshape needs 1 to 4 extents");
@@ -67,7 +75,7 @@ tutti_view tutti_view_reshape(tutti_view view, int axes, const int64_t *extents)
 
 tutti_view tutti_view_slice(tutti_view view, int axis, int64_t begin, int64_t count)
 {
-    if (!usable(&view, axis, "tutti_view_slice got an axis that the view does not have"))
+    if (!changeable(&view, axis, "tutti_view_slice got an axis that the view does not have"))
         return view;
     tutti_axis *cut = &view.axis[axis];
     if (begin < 0 || count < 0 || begin > cut->extent - count)
@@ -81,7 +89,7 @@ tutti_view tutti_view_slice(tutti_view view, int axis, int64_t begin, int64_t co
 
 tutti_view tutti_view_step(tutti_view view, int axis, int64_t step)
 {
-    if (!usable(&view, axis, "tutti_view_step got an axis that the view does not have"))
+    if (!changeable(&view, axis, "tutti_view_step got an axis that the view does not have"))
         return view;
     if (step < 1)
         return faulty(view, "tutti_view_step needs a step of at least 1");
@@ -92,7 +100,7 @@ tutti_view tutti_view_step(tutti_view view, int axis, int64_t step)
 
 tutti_view tutti_view_reverse(tutti_view view, int axis)
 {
-    if (!usable(&view, axis, "tutti_view_reverse got an axis that the view does not have"))
+    if (!changeable(&view, axis, "tutti_view_reverse got an axis that the view does not have"))
         return view;
     const tutti_axis old = view.axis[axis];
     view.data = tt_advance(view.data, tt_max(old.extent - 1, 0) * old.stride);
@@ -103,7 +111,7 @@ tutti_view tutti_view_reverse(tutti_view view, int axis)
 tutti_view tutti_view_transpose(tutti_view view, int axis, int other)
 {
     const char *no_such_axis = "tutti_view_transpose got an axis that the view does not have";
-    if (!usable(&view, axis, no_such_axis) || !usable(&view, other, no_such_axis))
+    if (!changeable(&view, axis, no_such_axis) || !changeable(&view, other, no_such_axis))
         return view;
     const tutti_axis moved = view.axis[axis];
     view.axis[axis] = view.axis[other];
@@ -113,7 +121,7 @@ tutti_view tutti_view_transpose(tutti_view view, int axis, int other)
 
 tutti_view tutti_view_broadcast(tutti_view view, int axis, int64_t extent)
 {
-    if (!usable(&view, 0, NULL))
+    if (!(axis == 0 ? changeable : usable)(&view, 0, NULL))
         return view;
     if (view.axes == TUTTI_MAX_AXES || axis < 0 || axis > view.axes)
         return faulty(view, "tutti_view_broadcast cannot add that axis; a view has at most 4");
@@ -131,6 +139,16 @@ tutti_view tutti_view_place(tutti_view view, int axis, tutti_range range)
         return faulty(view, "tutti_view_place got a range whose count is not the axis's extent");
     view.axis[axis].offset = range.begin;
     view.axis[axis].global = range.total;
+    return view;
+}
+
+tutti_view tutti_view_live(tutti_view view, tutti_view count)
+{
+    if (!usable(&view, 0, NULL))
+        return view;
+    if (count.type != TUTTI_I64 || tutti_view_count(count) != 1 || count.temp || count.live)
+        return faulty(view, "tutti_view_live needs a count that is one i64, and not a temporary");
+    view.live = count.data;
     return view;
 }
 

@@ -51,12 +51,25 @@ static tutti_status check_foreign(tt_backend *backend, const char *name, unsigne
                          : TUTTI_OK;
 }
 
+tutti_status tt_check_live(const tutti_recorder *rec, const tutti_view *view)
+{
+    const tutti_view count = tutti_view_array(view->live, TUTTI_I64, 1);
+    tt_buffer buffer;
+    return tt_check_view(rec, &count, "live count", TT_READ, &buffer);
+}
+
 tutti_status tt_check_view(const tutti_recorder *rec, const tutti_view *view, const char *name,
                            unsigned use, tt_buffer *buffer)
 {
     const char *fault = tt_view_measure(view, &buffer->footprint);
     if (fault)
         return refuse(name, fault);
+    if (view->live)
+        TT_TRY(
+            use & TT_MAY_BE_LIVE
+                ? tt_check_live(rec, view)
+                : refuse(name,
+                         "it has a live count, which only zips, fills, copies and user ops take"));
     buffer->view = *view;
     buffer->counts = buffer->offsets = NULL;
     buffer->on_host = false;
@@ -70,6 +83,7 @@ tutti_status tt_check_view(const tutti_recorder *rec, const tutti_view *view, co
     const tt_allocation *allocation = tt_heap_find(rec->session->heap, view->data);
     if (!allocation)
         return check_foreign(rec->session->backend, name, use, buffer);
+    buffer->mappable = tt_is_mappable(allocation);
     if (!allocation->users)
         return refuse(name, "its memory has been freed");
     return check_bounds(name, &buffer->footprint, (uintptr_t)allocation->base,
@@ -85,4 +99,16 @@ tutti_status tt_check_apart(const tutti_view *a, const char *a_name, const tutti
         TUTTI_ERR_ARGUMENT,
         "`%s` and `%s` overlap in part; they must be the same elements, or share no byte", a_name,
         b_name);
+}
+
+tutti_status tt_check_chain(tt_chain *chain, const char *site)
+{
+    TT_TRY(tt_chain_finish(chain));
+    tt_chain_blame(chain, site);
+    const tt_operand *live = tt_chain_find(chain, TT_LIVE);
+    TT_EACH (operand, &chain->operands)
+        if (live && operand->role == TT_ELEMENTS && tt_operand_written(operand) &&
+            tt_view_overlap(&operand->view, &live->view))
+            return tt_fail(TUTTI_ERR_ARGUMENT, "an output holds the live count");
+    return TUTTI_OK;
 }

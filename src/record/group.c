@@ -1,6 +1,8 @@
 /* Groups and their guards, and recordings: the two ways to open and close a list of ops. */
 #include "record/recorder.h"
 
+#include "collective/wait.h"
+
 static void open_list(tutti_recorder *rec)
 {
     rec->open_serial = ++rec->serials;
@@ -22,6 +24,7 @@ tutti_status tutti_group_begin(tutti_recorder *rec, tutti_tracker *tracker)
     enum { DEEPEST = 1024 };
     TT_REQUIRE(rec);
     const char *site = tt_take_site(rec);
+    TT_TRY(tt_require_own(rec, __func__));
     if (rec->groups.count == DEEPEST)
         return tt_fail(TUTTI_ERR_STATE, "tutti_group_begin (%s): groups nest at most %d deep",
                        tt_site_text(site), DEEPEST);
@@ -49,6 +52,9 @@ tutti_status tutti_group_end(tutti_recorder *rec)
         status = tt_program_build(&rec->open, &rec->refusal);
         if (status == TUTTI_OK)
             status = tt_program_run(&rec->open);
+        /* A group's own tables go with it. */
+        if (status == TUTTI_OK && rec->open.holds.count)
+            status = tt_queue_wait(rec->session, 0);
         tt_program_clear(&rec->open);
     }
     if (tracker)

@@ -1,7 +1,6 @@
 /* Building, running and freeing programs. */
 #include "record/recorder.h"
 
-#include "collective/device/exchange.h"
 #include "collective/notes.h"
 #include "collective/run.h"
 
@@ -138,7 +137,7 @@ static tutti_status agree(tutti_program *program, tutti_status status)
     return tt_error_raise(&error);
 }
 
-static tutti_status run_step(const tutti_program *program, const tt_step *step)
+tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step)
 {
     if (step->kind == TT_STEP_LOCAL)
         return tt_run_local(program->rec->session, &program->ops.at[step->first],
@@ -158,27 +157,8 @@ static tutti_status run_step(const tutti_program *program, const tt_step *step)
 static tutti_status run_steps(const tutti_program *program)
 {
     TT_EACH (step, &program->steps)
-        TT_TRY(run_step(program, step));
+        TT_TRY(tt_program_run_step(program, step));
     return TUTTI_OK;
-}
-
-static tutti_status capture(tutti_program *program)
-{
-    tt_session *session = program->rec->session;
-    tt_backend *backend = session->backend;
-    TT_EACH (transfer, &program->transfers) {
-        TT_TRY(tt_push(&program->receipts, *transfer));
-        program->receipts.at[program->receipts.count - 1].bytes = 0;
-        program->receipts.at[program->receipts.count - 1].buffer = NULL;
-    }
-    TT_TRY(backend->device->capture_begin(backend));
-    session->capturing = true;
-    tt_error error = {0};
-    tt_error_keep(&error, run_steps(program));
-    session->capturing = false;
-    tt_error_keep(&error, backend->device->capture_end(
-                              backend, error.status == TUTTI_OK ? &program->graph : NULL));
-    return tt_error_raise(&error);
 }
 
 tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
@@ -188,18 +168,8 @@ tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
         agree(program, refusal->status == TUTTI_OK ? prepare(program) : tt_error_raise(refusal)));
     tutti_status status = tt_pass_schedule(program);
     if (status == TUTTI_OK && program->kept && program->rec->session->backend->device)
-        status = capture(program);
+        status = tt_program_capture(program);
     return fail_parties(program, status);
-}
-
-static tutti_status launch(tutti_program *program)
-{
-    tt_session *session = program->rec->session;
-    TT_EACH (slot, &program->slots)
-        if (slot->task)
-            TT_TRY(session->backend->device->refresh(session->backend, slot->task));
-    return tt_device_replay(session, program->graph, program->receipts.at,
-                            (int)program->receipts.count);
 }
 
 tutti_status tt_program_run(tutti_program *program)
@@ -212,7 +182,7 @@ tutti_status tt_program_run(tutti_program *program)
             status = tt_agree_on_replay(party->comm, party->sequence, program->site);
     }
     if (status == TUTTI_OK)
-        status = program->graph ? launch(program) : run_steps(program);
+        status = program->stretches.count ? tt_program_launch(program) : run_steps(program);
     TT_EACH (use, &program->generators)
         use->rng->draw += use->fills;
     return fail_parties(program, status);
@@ -222,8 +192,9 @@ void tt_program_clear(tutti_program *program)
 {
     tt_session *session = program->rec->session;
     tt_backend *backend = session->backend;
-    if (program->graph)
-        backend->device->graph_destroy(backend, program->graph);
+    TT_EACH (stretch, &program->stretches)
+        if (stretch->graph)
+            backend->device->graph_destroy(backend, stretch->graph);
     TT_EACH (slot, &program->slots)
         if (slot->task)
             backend->ops->release(backend, slot->task);
@@ -233,7 +204,7 @@ void tt_program_clear(tutti_program *program)
         tt_rng_release(use->rng);
     TT_EACH (hold, &program->holds)
         tt_heap_release(session->heap, *hold);
-    program->graph = NULL;
+    program->stretches.count = program->origins.count = 0;
     program->recorded_ops = 0;
     program->elaborate = false;
     program->ops.count = program->temps.count = program->parties.count = program->generators.count =
@@ -249,10 +220,11 @@ void tt_program_retire(tutti_program *program)
         return;
     tt_program_clear(program);
     tt_heap_release(program->rec->session->heap, program->temp_memory);
-    void *const lists[] = {program->ops.at,        program->temps.at,     program->parties.at,
-                           program->generators.at, program->slots.at,     program->items.at,
-                           program->steps.at,      program->transfers.at, program->holds.at,
-                           program->receipts.at,   program->parameters.at};
+    void *const lists[] = {program->ops.at,        program->temps.at,      program->parties.at,
+                           program->generators.at, program->slots.at,      program->items.at,
+                           program->steps.at,      program->transfers.at,  program->holds.at,
+                           program->receipts.at,   program->parameters.at, program->stretches.at,
+                           program->origins.at};
     for (size_t k = 0; k < TT_COUNT_OF(lists); k++)
         free(lists[k]);
     *program = (tutti_program){0};

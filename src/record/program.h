@@ -31,10 +31,26 @@ typedef struct tt_step {
     const tt_party *party;
 } tt_step;
 
+/* Where an op of a recording came from, for printing. */
+typedef struct tt_origin {
+    char name[TT_NAME_BYTES];
+    const char *site;
+    uint32_t fused_into; /* itself, or another whose op has taken its own in */
+    uint32_t neighbour;  /* the chain before it, from which `obstacle` keeps it apart */
+    const char *obstacle;
+} tt_origin;
+
+/* On a device, a replay is a row of graphs, and of the steps between them that the host must queue.
+ */
+typedef struct tt_stretch {
+    tt_graph *graph;
+    size_t step;
+} tt_stretch;
+
 /* What the passes know about one op. */
 typedef struct tt_slot {
     tt_task *task;
-    size_t item;
+    size_t item, step;
     uint64_t ancestors; /* a bit for each party whose collectives it depends on */
     size_t turn;        /* ops run in the order of their turns, and then of their calls */
 } tt_slot;
@@ -46,6 +62,7 @@ struct tutti_program {
     bool elaborate; /* some op is local, or owns memory; else the passes for those are skipped */
     int64_t recorded_ops;
     TT_VECTOR(tt_op) ops;
+    TT_VECTOR(tt_origin) origins;
     TT_VECTOR(tt_temp) temps;
     TT_VECTOR(tt_party) parties; /* by id */
     TT_VECTOR(tt_generator_use) generators;
@@ -58,9 +75,8 @@ struct tutti_program {
     TT_VECTOR(const void *) holds; /* on the heap's allocations */
     char *temp_memory;
     int64_t temp_bytes;
-    tt_graph *graph;
-    TT_VECTOR(tt_transfer)
-    receipts; /* on a device: its transfers with no data, for a replay's check */
+    TT_VECTOR(tt_stretch) stretches;
+    TT_VECTOR(tt_transfer) receipts; /* on a device: its transfers with no data, to check by */
 };
 
 static inline uint64_t tt_temp_index(uint64_t temp)
@@ -87,6 +103,12 @@ tutti_status tt_program_build(tutti_program *program, const tt_error *refusal);
 
 /* Queues the steps, and advances the generators. */
 tutti_status tt_program_run(tutti_program *program);
+
+tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step);
+
+/* graphs.c: a kept program on a device. */
+tutti_status tt_program_capture(tutti_program *program);
+tutti_status tt_program_launch(tutti_program *program);
 
 /* Empties a program, which keeps its lists' memory and that of its temporaries. */
 void tt_program_clear(tutti_program *program);

@@ -2,7 +2,6 @@
 #include "record/recorder.h"
 
 #include "collective/notes.h"
-#include "collective/pack.h"
 #include "collective/run.h"
 #include "collective/wait.h"
 
@@ -16,30 +15,10 @@ tutti_recorder *tutti_at(tutti_recorder *rec, const char *site)
 tutti_status tt_require_closed(const tutti_recorder *rec, const char *function)
 {
     if (!tt_recorder_is_open(rec))
-        return TUTTI_OK;
+        return tt_require_own(rec, function);
     return tt_fail(TUTTI_ERR_STATE,
                    "%s cannot be called inside a %s, whose ops have not run yet; end it first",
                    function, rec->recording ? "recording" : "group");
-}
-
-tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task)
-{
-    return task ? session->backend->ops->run(session->backend, task)
-                : tt_copy_run(session, &op->copy);
-}
-
-static tutti_status run_local_now(tt_session *session, const tt_op *op)
-{
-    tt_backend *backend = session->backend;
-    tt_task *task = NULL;
-    if (op->kind == TT_OP_CHAIN)
-        tt_chain_plan_loop(op->chain);
-    if (tt_op_needs_task(op))
-        TT_TRY(backend->ops->prepare(backend, op, false, &task));
-    const tutti_status status = tt_run_local(session, op, task);
-    if (task)
-        backend->ops->release(backend, task);
-    return status;
 }
 
 static tutti_status run_collective_now(const tt_op *op)
@@ -94,6 +73,29 @@ static tutti_status refuse(tutti_recorder *rec, const char *name, const tt_op *o
     return status;
 }
 
+static tutti_status keep_new(tutti_recorder *rec, const char *name, tt_op *op)
+{
+    if (rec->recording) {
+        op->origin = (uint32_t)rec->open.origins.count;
+        tt_origin origin = {.site = op->site, .fused_into = op->origin};
+        memcpy(origin.name, name, strnlen(name, sizeof origin.name - 1));
+        TT_TRY(tt_push(&rec->open.origins, origin));
+    }
+    return tt_recorder_keep(rec, op);
+}
+
+tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, size_t count,
+                           tutti_status status)
+{
+    const bool open = tt_recorder_is_open(rec);
+    TT_TRY(tt_require_own(rec, name));
+    rec->open.recorded_ops += open;
+    for (tt_op *op = ops; op < ops + count && status == TUTTI_OK; op++)
+        if (op->kind != TT_OP_NONE)
+            status = open ? keep_new(rec, name, op) : tt_run_local_once(rec->session, op);
+    return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, ops, status);
+}
+
 tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status)
 {
     const tutti_comm *comm = op->kind == TT_OP_COLLECTIVE ? op->collective.comm : NULL;
@@ -103,15 +105,9 @@ tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_s
             tt_error_keep(&rec->refusal, status);
         return status;
     }
-    if (status == TUTTI_OK && tt_recorder_is_open(rec)) {
-        rec->open.recorded_ops++;
-        status = op->kind == TT_OP_NONE ? TUTTI_OK : tt_recorder_keep(rec, op);
-    } else if (status == TUTTI_OK && comm) {
+    if (status == TUTTI_OK && comm && !tt_recorder_is_open(rec) && !rec->lent)
         return run_collective_now(op);
-    } else if (status == TUTTI_OK && op->kind != TT_OP_NONE) {
-        status = run_local_now(rec->session, op);
-    }
-    return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, op, status);
+    return tt_submit_all(rec, name, op, 1, status);
 }
 
 tutti_status tt_report_stray_errors(tutti_recorder *rec)
@@ -121,9 +117,15 @@ tutti_status tt_report_stray_errors(tutti_recorder *rec)
     rec->unreported.status = TUTTI_OK;
     if (status != TUTTI_OK || !fault->site)
         return status;
-    tt_set_message("zip (%s): index %lld is outside a table of %lld elements",
-                   tt_site_text(tt_advance(NULL, (int64_t)fault->site)), (long long)fault->index,
-                   (long long)fault->length);
+    const char *site = tt_site_text(tt_advance(NULL, (int64_t)fault->site));
+    const long long index = fault->index, length = fault->length;
+    if (fault->kind == TT_FAULT_LIVE)
+        tt_set_message("%s: a live count is %lld, and its view has room for %lld; the operation "
+                       "took no elements",
+                       site, index, length);
+    else
+        tt_set_message("zip (%s): index %lld is outside a table of %lld %s", site, index, length,
+                       fault->kind == TT_FAULT_BIN ? "bins" : "elements");
     fault->site = 0;
     return TUTTI_ERR_ARGUMENT;
 }
@@ -140,6 +142,28 @@ void *tutti_recorder_stream(const tutti_recorder *rec)
 {
     tt_backend *backend = rec ? rec->session->backend : NULL;
     return backend && backend->device ? backend->device->stream(backend) : NULL;
+}
+
+static tutti_status order(tutti_recorder *rec, const char *function, void *stream, bool queue_waits)
+{
+    tt_backend *backend = rec->session->backend;
+    TT_TRY(tt_require_closed(rec, function));
+    if (backend->device)
+        return backend->device->order(backend, stream, queue_waits);
+    return stream ? tt_fail(TUTTI_ERR_UNSUPPORTED, "%s: the CPU backend has no streams", function)
+                  : TUTTI_OK;
+}
+
+tutti_status tutti_after_stream(tutti_recorder *rec, void *stream)
+{
+    TT_REQUIRE(rec);
+    return order(rec, __func__, stream, true);
+}
+
+tutti_status tutti_before_stream(tutti_recorder *rec, void *stream)
+{
+    TT_REQUIRE(rec);
+    return order(rec, __func__, stream, false);
 }
 
 tutti_status tutti_ticket_take(tutti_recorder *rec, tutti_ticket *ticket)

@@ -13,6 +13,7 @@ struct tutti_recorder {
     tt_session *session;
     const char *site; /* of the next op, or NULL */
     bool recording;
+    bool lent; /* a user op's callback is running */
     TT_VECTOR(tt_open_group) groups;
     tutti_program open;   /* the ops of the open group or recording */
     uint64_t open_serial; /* names its temporaries */
@@ -43,9 +44,21 @@ static inline const char *tt_take_site(tutti_recorder *rec)
 /* Refuses a call that may not be made inside a group or a recording. */
 tutti_status tt_require_closed(const tutti_recorder *rec, const char *function);
 
+/* Refuses a call from inside a user op's callback. */
+static inline tutti_status tt_require_own(const tutti_recorder *rec, const char *function)
+{
+    return rec->lent
+               ? tt_fail(TUTTI_ERR_STATE, "%s cannot be called from a user op's callback", function)
+               : TUTTI_OK;
+}
+
 /* Takes an op whose validation gave `status`, and runs it or keeps it. The op is only borrowed. A
  * refused one needs only its kind and site, and if it is a collective, its comm and pattern. */
 tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status);
+
+/* The same for the local ops that one call is made of. Any may be TT_OP_NONE. */
+tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, size_t count,
+                           tutti_status status);
 
 /* Where to describe an op: in `lone`, or to save a copy, where the open list would keep it. */
 static inline tt_op *tt_recorder_draft(tutti_recorder *rec, tt_op *lone)
@@ -61,12 +74,21 @@ tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op);
 /* Errors that belong to no call are reported once, by the next wait. */
 tutti_status tt_report_stray_errors(tutti_recorder *rec);
 
-/* Runs a chain, an FFT or a copy. A copy has no task. */
+/* local.c. Runs an op that needs no other rank. */
 tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task);
+
+/* Prepares such an op, runs it and lets it go. */
+tutti_status tt_run_local_once(tt_session *session, const tt_op *op);
 
 static inline bool tt_op_needs_task(const tt_op *op)
 {
-    return op->kind == TT_OP_CHAIN || op->kind == TT_OP_FFT;
+    return op->kind == TT_OP_CHAIN || op->kind == TT_OP_FFT || op->kind == TT_OP_PREFIX;
 }
+
+/* replay.c. Refuses a program that is NULL, or whose communicator is gone. */
+tutti_status tt_program_check(const tutti_program *program, const char *function);
+
+/* Adds a program's ops to the open list. */
+tutti_status tt_program_call(const tutti_program *program);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "collective/wait.h"
 
-static tutti_status check_program(const tutti_program *program, const char *function)
+tutti_status tt_program_check(const tutti_program *program, const char *function)
 {
     if (!program)
         return tt_fail(TUTTI_ERR_ARGUMENT, "%s: `program` is NULL", function);
@@ -15,14 +15,22 @@ static tutti_status check_program(const tutti_program *program, const char *func
 
 /* A program that is called from a group or a recording adds its ops to that list. They go on using
  * its temporaries' memory, on which the caller then has a hold. */
-static tutti_status call(const tutti_program *program)
+tutti_status tt_program_call(const tutti_program *program)
 {
     tutti_recorder *rec = program->rec;
+    const uint32_t first = (uint32_t)rec->open.origins.count;
+    TT_EACH (origin, &program->origins) {
+        tt_origin moved = *origin;
+        moved.fused_into += first;
+        moved.neighbour += first;
+        TT_TRY(rec->recording ? tt_push(&rec->open.origins, moved) : TUTTI_OK);
+    }
     TT_EACH (op, &program->ops) {
         if (op->kind == TT_OP_NONE)
             continue;
         TT_TRY(tt_recorder_keep(rec, op));
         tt_op *kept = &rec->open.ops.at[rec->open.ops.count - 1];
+        kept->origin += first;
         if (kept->kind != TT_OP_CHAIN)
             continue;
         TT_EACH (scalar, &kept->chain->scalars)
@@ -40,10 +48,11 @@ static tutti_status call(const tutti_program *program)
 
 tutti_status tutti_replay(tutti_program *program)
 {
-    TT_TRY(check_program(program, __func__));
+    TT_TRY(tt_program_check(program, __func__));
+    TT_TRY(tt_require_own(program->rec, __func__));
     if (!tt_recorder_is_open(program->rec))
         return tt_program_run(program);
-    const tutti_status status = call(program);
+    const tutti_status status = tt_program_call(program);
     tt_error_keep(&program->rec->refusal, status);
     return status;
 }
@@ -51,7 +60,7 @@ tutti_status tutti_replay(tutti_program *program)
 tutti_status tutti_program_set(tutti_program *program, const char *name, tutti_type type,
                                const void *value)
 {
-    TT_TRY(check_program(program, __func__));
+    TT_TRY(tt_program_check(program, __func__));
     TT_REQUIRE(name);
     TT_REQUIRE(value);
     if (!tt_type_valid(type) || !tt_type_in(type, TT_NUMBERS))
@@ -70,18 +79,18 @@ tutti_status tutti_program_set(tutti_program *program, const char *name, tutti_t
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "tutti_program_set: the program has no parameter `%.63s`", name);
     TT_EACH (op, &program->ops) {
-        if (op->kind != TT_OP_CHAIN)
-            continue;
-        TT_EACH (scalar, &op->chain->scalars)
-            if (scalar->kind == TT_SCALAR_PARAM && strcmp(scalar->name, name) == 0)
-                tt_scalar_assign(scalar, type, value);
+        size_t count = 0;
+        tt_scalar *scalars = tt_op_scalars(op, &count);
+        for (size_t s = 0; s < count; s++)
+            if (scalars[s].kind == TT_SCALAR_PARAM && strcmp(scalars[s].name, name) == 0)
+                tt_scalar_assign(&scalars[s], type, value);
     }
     return TUTTI_OK;
 }
 
 tutti_status tutti_program_inspect(const tutti_program *program, tutti_program_info *info)
 {
-    TT_TRY(check_program(program, __func__));
+    TT_TRY(tt_program_check(program, __func__));
     TT_REQUIRE(info);
     *info = (tutti_program_info){program->recorded_ops, (int64_t)program->steps.count,
                                  program->temp_bytes};

@@ -12,6 +12,7 @@
 #include "collective/run.h"
 
 enum { MOST_SORTED = 63 };
+#define HELD SIZE_MAX /* the step of a transfer that has none yet */
 
 static tt_party *party_of(const tutti_program *program, const tt_op *op)
 {
@@ -188,6 +189,9 @@ typedef struct {
 static tutti_status release_held(builder *b)
 {
     const size_t first = b->sent;
+    for (size_t k = 0; k < b->program->slots.count && first < b->program->transfers.count; k++)
+        if (b->program->slots.at[k].step == HELD && tt_op_is_transfer(&b->program->ops.at[k]))
+            b->program->slots.at[k].step = b->program->steps.count;
     b->first_held = SIZE_MAX;
     b->sent = b->program->transfers.count;
     return first == b->sent ? TUTTI_OK
@@ -248,7 +252,10 @@ tutti_status tt_pass_schedule(tutti_program *program)
     const size_t last_turn = assign_turns(program);
     for (size_t turn = 0; turn <= last_turn; turn++)
         for (size_t k = 0; k < program->ops.count; k++)
-            if (program->slots.at[k].turn == turn)
+            if (program->slots.at[k].turn == turn) {
                 TT_TRY(add_op(&b, k));
+                program->slots.at[k].step =
+                    tt_op_is_transfer(&program->ops.at[k]) ? HELD : program->steps.count - 1;
+            }
     return release_held(&b);
 }

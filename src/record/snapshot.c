@@ -30,6 +30,7 @@ static tutti_status send_a_copy(tutti_program *program, size_t place)
     tt_op *op = &program->ops.at[place];
     memmove(op + 1, op, (program->ops.count++ - place) * sizeof *op);
     op[0] = (tt_op){.kind = TT_OP_COPY,
+                    .origin = original.origin,
                     .site = original.site,
                     .copy = {from->view, copy.view, from->on_host, false}};
     op[1].collective.send = copy;

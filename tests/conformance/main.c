@@ -1,4 +1,4 @@
-/* usage: mpirun -n N conformance [SUITE...]; with none, all but the ones that need much memory. */
+/* usage: mpirun -n N conformance [SUITE...]; with none, all but those that are run only by name. */
 #include "support.h"
 
 #include <stdio.h>
@@ -7,7 +7,8 @@
 
 #define SUITES(X)                                                                                  \
     X(collectives)                                                                                 \
-    X(transfers) X(groups) X(exact) X(zip) X(rng) X(fft) X(programs) X(errors) X(huge)
+    X(transfers) X(groups) X(exact) X(zip) X(records) X(aggregates) X(rng) X(fft) X(programs)      \
+        X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},
 
@@ -25,7 +26,7 @@ static bool is_wanted(const char *name, int argc, char **argv)
     for (int a = 1; a < argc; a++)
         if (strcmp(argv[a], name) == 0)
             return true;
-    return argc == 1 && strcmp(name, "huge") != 0;
+    return argc == 1 && !strstr("distributions generators huge", name); /* slow, or large */
 }
 
 int main(int argc, char **argv)

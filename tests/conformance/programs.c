@@ -1,22 +1,6 @@
 /* Recording, the passes, and replaying. */
 #include "support.h"
 
-#define V TUTTI_VIEW
-
-static tutti_program_info info_of(const tutti_program *program)
-{
-    tutti_program_info info;
-    OK(tutti_program_inspect(program, &info));
-    return info;
-}
-
-static tutti_program *finish(void)
-{
-    tutti_program *program = NULL;
-    OK(tutti_record_end(rec, &program));
-    return program;
-}
-
 static void a_fused_temporary_takes_no_memory(void **state)
 {
     (void)state;

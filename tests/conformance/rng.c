@@ -180,6 +180,75 @@ static void uniforms_stay_in_their_range(void **state)
     tutti_rng_destroy(rng);
 }
 
-SUITE(rng, TEST(values_depend_only_on_seed_draw_and_index),
-      TEST(a_field_is_the_same_at_any_rank_count), TEST(replays_draw_as_lone_fills_do),
-      TEST(normals_have_the_right_tails), TEST(uniforms_stay_in_their_range));
+static void words_follow_their_ids(void **state)
+{
+    (void)state;
+    enum { N = 1500 };
+    uint64_t *ids = host_array(N, sizeof *ids), draw = 0;
+    for (uint64_t i = 0; i < N; i++)
+        ids[i] = i % 3 ? scramble(i, (uint64_t)rank, 0) : i;
+    const tutti_view own = array_of(TUTTI_U64, N, ids),
+                     narrow = allocate(TUTTI_MEMORY, TUTTI_U32, N),
+                     normals = allocate(TUTTI_MEMORY, TUTTI_F64, N);
+    tutti_rng *rng = generator();
+    for (mode how = 0; how < MODES; how++, draw += 2) {
+        begin(how);
+        OK(tutti_rng_bits(rec, rng, tutti_by_ids(own), narrow));
+        OK(tutti_rng_normal(rec, rng, tutti_by_ids(own), 0, 1, normals));
+        end(how);
+        const uint32_t *words = fetch(narrow);
+        const double *values = fetch(normals);
+        for (int i = 0; i < N; i++) {
+            assert_int_equal(words[i], word_at(draw, ids[i], true));
+            CLOSE(values[i], normal_at(draw + 1, ids[i], false), 1e-14);
+        }
+    }
+    OK(tutti_rng_bits(rec, rng, tutti_by_ids(own), own));
+    const uint64_t *words = fetch(own);
+    for (int i = 0; i < N; i++)
+        assert_int_equal(words[i], word_at(draw, ids[i], false));
+    REFUSED(tutti_rng_bits(rec, rng, tutti_by_ids(narrow), own), TUTTI_ERR_ARGUMENT, "i64 or u64");
+    tutti_rng_destroy(rng);
+}
+
+/* Format 1, as one rank saved it after five draws. Every release must go on reading it. */
+static const tutti_rng_state saved = {
+    {'T',          'u',  't',  't',  'i',  'R',  'N',  'G',      [8] = 1,  [24] = 0xef,
+     0xcd,         0xab, 0x90, 0x78, 0x56, 0x34, 0x12, [32] = 5, [48] = 1, [56] = 1,
+     [120] = 0xc9, 0x3e, 0xde, 0xab, 0xec, 0xf7, 0x40, 0x5b}};
+
+static void a_saved_state_goes_on_at_any_rank_count(void **state)
+{
+    (void)state;
+    const tutti_range mine = tutti_split(world, 999);
+    const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_F64, mine.count);
+    tutti_rng *rng = NULL;
+    tutti_rng_state again;
+    OK(tutti_rng_create(world, TUTTI_RNG_PHILOX, 0, &rng));
+    OK(tutti_record_begin(rec));
+    OK(tutti_rng_uniform(rec, rng, tutti_by_range(mine), 0, 1, x));
+    tutti_program *program = finish();
+    OK(tutti_replay(program));
+    OK(tutti_rng_restore(rng, &saved));
+    OK(tutti_rng_save(rng, &again));
+    assert_memory_equal(&again, &saved, sizeof saved);
+    for (size_t k = 0; k < sizeof again; k++) {
+        again = saved;
+        again.bytes[k] ^= 4;
+        REFUSED(tutti_rng_restore(rng, &again), TUTTI_ERR_ARGUMENT, k < 8 ? "not from" : "damaged");
+    }
+    OK(tutti_replay(program));
+    check_values(x, 5, mine.begin, false);
+    OK(tutti_rng_save(rng, &again));
+    OK(tutti_replay(program));
+    OK(tutti_rng_restore(rng, &again));
+    OK(tutti_replay(program));
+    check_values(x, 6, mine.begin, false);
+    OK(tutti_program_destroy(program));
+    tutti_rng_destroy(rng);
+}
+
+SUITE(rng, TEST(words_follow_their_ids), TEST(a_saved_state_goes_on_at_any_rank_count),
+      TEST(values_depend_only_on_seed_draw_and_index), TEST(a_field_is_the_same_at_any_rank_count),
+      TEST(replays_draw_as_lone_fills_do), TEST(normals_have_the_right_tails),
+      TEST(uniforms_stay_in_their_range));

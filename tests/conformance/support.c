@@ -65,10 +65,9 @@ int64_t choose(uint64_t *state, int64_t bound)
     return (int64_t)(scramble(++*state, 7, 7) % (uint64_t)bound);
 }
 
-/* The suite needs no CUDA to build, so it finds the driver's allocator at run time. */
-static void driver_function(const char *name, void *function)
+void find_function(const char *library, const char *name, void *function)
 {
-    void *symbol = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
+    void *symbol = dlsym(dlopen(library, RTLD_LAZY), name);
     assert_non_null(symbol);
     memcpy(function, &symbol, sizeof symbol);
 }
@@ -91,7 +90,7 @@ tutti_view allocate(memory_kind kind, tutti_type type, int64_t count)
     } else if (kind == HOST_MEMORY) {
         view.data = calloc(bytes, 1);
     } else {
-        driver_function("cuMemAlloc_v2", &device_alloc);
+        find_function("libcuda.so.1", "cuMemAlloc_v2", &device_alloc);
         assert_int_equal(device_alloc(&view.data, bytes), 0);
     }
     if (!view.data || holdings == COUNT_OF(held))
@@ -117,7 +116,7 @@ void release_all(void)
         } else if (held[holdings].kind == HOST_MEMORY) {
             free(view.data);
         } else {
-            driver_function("cuMemFree_v2", &device_free);
+            find_function("libcuda.so.1", "cuMemFree_v2", &device_free);
             assert_int_equal(device_free(view.data), 0);
         }
     }
@@ -164,3 +163,32 @@ void end(mode how)
     OK(tutti_wait(rec));
     OK(tutti_program_destroy(program));
 }
+
+tutti_program_info info_of(const tutti_program *program)
+{
+    tutti_program_info info;
+    OK(tutti_program_inspect(program, &info));
+    return info;
+}
+
+tutti_program *finish(void)
+{
+    tutti_program *program = NULL;
+    OK(tutti_record_end(rec, &program));
+    return program;
+}
+
+static tutti_status copy_views(const tutti_invocation *call)
+{
+    const tutti_view *from = &call->views[0], *to = &call->views[1];
+    const size_t bytes = (size_t)tutti_view_count(*from) * tutti_type_size(from->type);
+    int (*device_copy)(void *, const void *, size_t, void *) = NULL;
+    if (!call->stream) {
+        memmove(to->data, from->data, bytes);
+        return TUTTI_OK;
+    }
+    find_function("libcuda.so.1", "cuMemcpyAsync", &device_copy);
+    return device_copy(to->data, from->data, bytes, call->stream) ? TUTTI_ERR_SYSTEM : TUTTI_OK;
+}
+
+const tutti_user_op copy_by_user = {.name = "own copy", .cpu = copy_views, .cuda = copy_views};

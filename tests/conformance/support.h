@@ -58,6 +58,19 @@ typedef enum { ALONE, GROUPED, RECORDED, MODES } mode;
 void begin(mode how);
 void end(mode how);
 
+/* Ends the open recording. */
+tutti_program *finish(void);
+
+tutti_program_info info_of(const tutti_program *program);
+
+/* Finds a function of a library that the suite does not link to, such as "libcuda.so.1". */
+void find_function(const char *library, const char *name, void *function);
+
+/* A user op that copies its first view, which is dense, to its second. */
+extern const tutti_user_op copy_by_user;
+
+#define V TUTTI_VIEW
+
 #define SHAPED(view, ...)                                                                          \
     tutti_view_reshape(view, (int)COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
 

@@ -8,8 +8,6 @@
 
 enum { N = 1237 }; /* several tiles, and no multiple of a vector */
 
-#define V TUTTI_VIEW
-
 static tutti_view numbers(tutti_type type, uint64_t seed, double low, double high)
 {
     char *elements = host_array(N, tutti_type_size(type));

@@ -109,6 +109,33 @@ static void every_fill(void **unused)
     tutti_rng_destroy(rng);
 }
 
+static void samplers_bins_live_counts_and_scans(void **unused)
+{
+    (void)unused;
+    tutti_rng *rng = NULL;
+    const tutti_view count = array(TUTTI_I64, 1, 0),
+                     n = tutti_view_live(array(TUTTI_I64, 64, 1), count),
+                     x = tutti_view_live(array(TUTTI_F32, 64, 2), count),
+                     y = tutti_view_live(array(TUTTI_F64, 64, 3), count);
+    assert_ok(tutti_rng_create(comm, TUTTI_RNG_PHILOX, 1, &rng));
+    assert_ok(tutti_record_begin(rec));
+    assert_ok(tutti_rng_integer(rec, rng, tutti_by_box(), 0, 9, n));
+    assert_ok(tutti_rng_poisson(rec, rng, tutti_by_ids(n), 3, n));
+    assert_ok(tutti_rng_gamma(rec, rng, tutti_by_ids(n), 2, 1, x));
+    assert_ok(tutti_rng_beta(rec, rng, tutti_by_box(), 2, 1, y));
+    assert_ok(tutti_zip(rec, "a[n] = sum(1); b[n] = sum(x); c[n] = exact_sum(y)", TUTTI_VIEW(n),
+                        TUTTI_VIEW(x), TUTTI_VIEW(y), A("a", TUTTI_I32, 4), A("b", TUTTI_F32, 5),
+                        A("c", TUTTI_ACCUMULATOR, 6)));
+    compile_recording();
+    tutti_rng_destroy(rng);
+    for (tt_fold_kind fold = 0; fold < TT_FOLD_ARGMIN; fold++) {
+        tt_text source = {0};
+        tt_emit_scan((tutti_type[]){TUTTI_F32, TUTTI_U32, TUTTI_F64, TUTTI_I64}[fold], fold,
+                     &source);
+        compile(&source, fold ? HOPPER : TURING);
+    }
+}
+
 static void every_reduction_step(void **unused)
 {
     (void)unused;
@@ -182,6 +209,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_function),
         cmocka_unit_test(every_type_and_fold),
         cmocka_unit_test(every_fill),
+        cmocka_unit_test(samplers_bins_live_counts_and_scans),
         cmocka_unit_test(every_reduction_step),
         cmocka_unit_test(the_fixed_kernels_on_old_and_new_gpus),
         cmocka_unit_test(a_damaged_or_unwritable_cache_only_costs_time)};

@@ -1,7 +1,7 @@
 /* Compiled once for each instruction set, whose name is TT_ISA. */
 #include "backend/cpu/fold_loops.h"
 #include "backend/cpu/memory_loops.h"
-#include "kernels/variates.h"
+#include "kernels/samplers.h"
 
 #define TT_VARIATE(id, value, name)                                                                \
     static void blocks_##id(void *out, uint64_t seed, uint64_t draw, uint64_t first, int64_t n)    \
@@ -26,6 +26,20 @@
 #include "kernels/variates.def"
 #undef TT_VARIATE
 
+#define TT_SAMPLER(id, value, name)                                                                \
+    static void sample_##id(void *out, uint64_t seed, uint64_t draw, const uint64_t *positions,    \
+                            const void *a, const void *b, int64_t n)                               \
+    {                                                                                              \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            ((tt_##name *)out)[i] =                                                                \
+                tt_sample_##id(tt_stream_at(seed, draw, positions[i]), ((const tt_##name *)a)[i],  \
+                               ((const tt_##name *)b)[i]);                                         \
+    }
+#include "kernels/samplers.def"
+#undef TT_SAMPLER
+
+#define TT_SAMPLER(id, value, name) .sample[TT_SAMPLER_##id] = sample_##id,
+#define SCAN_ENTRY(id, type, kind) .scan[TT_FOLD_##kind][TUTTI_##id] = scan_##kind##_##type,
 #define CALL_ENTRY(id, type, name) .call[TT_FN_##name][TUTTI_##id] = name##_##type,
 #define TT_BOTH(name, ...) FOR_VALUES(CALL_ENTRY, name)
 #define TT_REAL(name, ...) FOR_REALS(CALL_ENTRY, name)
@@ -40,7 +54,8 @@
     .round[TUTTI_##id] = as_stored_##name,
 #define FOLD_ENTRY(id, type, kind) .fold[TT_FOLD_##kind][TUTTI_##id] = kind##_of_##type,
 #define VALUE_ENTRY(id, type, unused)                                                              \
-    .select[TUTTI_##id] = sizeof(tt_##type) == 4 ? select_4 : select_8,
+    .select[TUTTI_##id] = sizeof(tt_##type) == 4 ? select_4 : select_8,                            \
+    .bin[TUTTI_##id] = bin_##type,
 #define REAL_ENTRY(id, type, unused)                                                               \
     .interleave[TUTTI_##id] = interleave_##type, .exact_sum[TUTTI_##id] = exact_sum_##type,
 
@@ -48,6 +63,7 @@
 const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
 #include "kernels/functions.def"
 #include "kernels/variates.def"
+#include "kernels/samplers.def"
     FOR_VALUES(FOR_SOURCES, CAST_ENTRY)
     FOR_STORED(STORED_ENTRY)
     FOR_VALUES(VALUE_ENTRY, 0)
@@ -58,6 +74,10 @@ const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
     FOR_VALUES(FOLD_ENTRY, MAX)
     FOR_VALUES(FOLD_ENTRY, ARGMIN)
     FOR_VALUES(FOLD_ENTRY, ARGMAX)
+    FOR_VALUES(SCAN_ENTRY, SUM)
+    FOR_VALUES(SCAN_ENTRY, PROD)
+    FOR_VALUES(SCAN_ENTRY, MIN)
+    FOR_VALUES(SCAN_ENTRY, MAX)
     FOR_REALS(FOLD_ENTRY, COMPLEX_SUM)
     FOR_REALS(FOLD_ENTRY, COMPLEX_PROD)
     .load[TUTTI_ACCUMULATOR] = load_accumulator,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct tt_task {
-    tt_op_kind kind;
+    const tt_op *op;
     tt_tiles tiles;
     tt_cpu_fft *fft;
 };
@@ -61,10 +61,11 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
     if (!task)
         return tt_out_of_memory("a task");
     cpu->spare = NULL;
-    task->kind = op->kind;
-    const tutti_status status = op->kind == TT_OP_CHAIN
-                                    ? tt_tiles_prepare(&task->tiles, cpu, op->chain)
-                                    : tt_cpu_fft_prepare(cpu, &op->fft, &task->fft);
+    task->op = op;
+    const tutti_status status =
+        op->kind == TT_OP_CHAIN ? tt_tiles_prepare(&task->tiles, cpu, op->chain)
+        : op->kind == TT_OP_FFT ? tt_cpu_fft_prepare(cpu, &op->fft, &task->fft)
+                                : TUTTI_OK;
     if (status == TUTTI_OK)
         *prepared = task;
     else
@@ -74,11 +75,12 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
 
 static tutti_status run(tt_backend *backend, tt_task *task)
 {
-    (void)backend;
-    if (task->kind == TT_OP_CHAIN)
+    if (task->op->kind == TT_OP_CHAIN)
         tt_tiles_run(&task->tiles);
-    else
+    else if (task->op->kind == TT_OP_FFT)
         tt_cpu_fft_run(task->fft);
+    else
+        tt_cpu_scan((tt_cpu *)backend, task->op);
     return TUTTI_OK;
 }
 

@@ -24,4 +24,23 @@ void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *combine);
 
 void tt_cpu_copy_view(const tt_view_copy *copy);
 
+void tt_cpu_scan(tt_cpu *cpu, const tt_op *op);
+
+static inline void tt_cpu_fault(tt_fault *fault, int kind, const char *site, int64_t index,
+                                int64_t length)
+{
+    if (!fault->site)
+        *fault = (tt_fault){(uintptr_t)site, kind, index, length};
+}
+
+/* A live count, or 0 if it is out of range. */
+static inline int64_t tt_cpu_live_count(tt_fault *fault, const char *site, const int64_t *live,
+                                        int64_t capacity)
+{
+    if ((uint64_t)*live <= (uint64_t)capacity)
+        return *live;
+    tt_cpu_fault(fault, TT_FAULT_LIVE, site, *live, capacity);
+    return 0;
+}
+
 #endif

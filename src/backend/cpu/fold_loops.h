@@ -62,11 +62,36 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
         return partial;                                                                            \
     }
 
+#define SCAN_IN(reduction, type, domain)                                                           \
+    static tt_word scan_##reduction##_##type(void *out, const void *values, tt_word before,        \
+                                             bool exclusive, int64_t n)                            \
+    {                                                                                              \
+        tt_##domain running = before.domain;                                                       \
+        for (int64_t i = 0; i < n; i++) {                                                          \
+            const tt_##domain next =                                                               \
+                tt_##reduction##_##domain(running, (tt_##domain)((const tt_##type *)values)[i]);   \
+            ((tt_##type *)out)[i] = (tt_##type)(exclusive ? running : next);                       \
+            running = next;                                                                        \
+        }                                                                                          \
+        return (tt_word){.domain = running};                                                       \
+    }
+
+#define BIN_IN(type, domain)                                                                       \
+    static void bin_##type(tt_word *sums, const int64_t *bins, const void *values, int64_t n)      \
+    {                                                                                              \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            if (bins[i] >= 0)                                                                      \
+                sums[bins[i]].domain = tt_SUM_##domain(                                            \
+                    sums[bins[i]].domain, (tt_##domain)((const tt_##type *)values)[i]);            \
+    }
+
 /* clang-format off */
 #define FOLDS_IN(type, domain)                                                                     \
     FOLD_IN(SUM, type, domain, 0) FOLD_IN(PROD, type, domain, 1)                                   \
     FOLD_IN(MIN, type, domain, total) FOLD_IN(MAX, type, domain, total)                            \
-    PICK_IN(MIN, type, domain, >) PICK_IN(MAX, type, domain, <)
+    PICK_IN(MIN, type, domain, >) PICK_IN(MAX, type, domain, <)                                    \
+    SCAN_IN(SUM, type, domain) SCAN_IN(PROD, type, domain)                                         \
+    SCAN_IN(MIN, type, domain) SCAN_IN(MAX, type, domain) BIN_IN(type, domain)
 /* clang-format on */
 #define FOLDS(id, type, unused) FOLDS_IN(type, DOMAIN_##type)
 FOR_VALUES(FOLDS, 0)

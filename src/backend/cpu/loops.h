@@ -36,6 +36,14 @@ typedef struct tt_chain_loops {
     /* Value positions[i] * parts + part, for each i. */
     void (*picks[TT_VARIATE_COUNT])(void *out, uint64_t seed, uint64_t draw,
                                     const uint64_t *positions, int part, int parts, int64_t n);
+    void (*sample[TT_SAMPLER_COUNT])(void *out, uint64_t seed, uint64_t draw,
+                                     const uint64_t *positions, const void *a, const void *b,
+                                     int64_t n);
+    /* Returns the fold of `before` and all `n` values. */
+    tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, const void *values, tt_word before,
+                                                    bool exclusive, int64_t n);
+    /* Adds values to f64 or 64-bit integer sums. A value whose bin is negative is left out. */
+    void (*bin[TT_VALUE_TYPES])(tt_word *sums, const int64_t *bins, const void *values, int64_t n);
 } tt_chain_loops;
 
 /* The loops that collectives reduce with, by the type that they accumulate in. */

@@ -24,6 +24,7 @@ typedef struct tt_tiles {
     TT_VECTOR(tt_ref) varying; /* the nodes to evaluate for each tile */
     TT_VECTOR(char) memory;
     TT_VECTOR(tt_accumulator) sums; /* one for each exact sum */
+    TT_VECTOR(tt_word) bins;        /* the sums of all bins, operand by operand */
 } tt_tiles;
 
 /* `tiles` is zeroed or has been used before. */
@@ -32,6 +33,14 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
 void tt_tiles_run(tt_tiles *tiles);
 
 void tt_tiles_free(tt_tiles *tiles);
+
+/* tiles_bins.c. Returns the words that an operand's bins take. */
+int64_t tt_bins_words(const tt_operand *bins);
+
+/* Adds the present tile's `count` values to an operand's sums. */
+void tt_bins_add(const tt_tiles *tiles, const tt_operand *bins, tt_word *sums, int64_t count);
+
+void tt_bins_finish(const tt_operand *bins, tt_word *sums);
 
 /* Whether node n + 1 is the imaginary part of the random value n, and so is made along with it. */
 static inline bool tt_random_twins(const tt_chain *chain, size_t n)

@@ -133,8 +133,12 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
         tiles->width < SHORT_ROW ? tt_clamp(chain->loop[INNER - 1], 1, TT_TILE / tiles->width) : 1;
 
     size_t sums = 0;
-    TT_EACH (operand, &chain->operands)
+    tiles->bins.count = 0;
+    TT_EACH (operand, &chain->operands) {
         sums += operand->role == TT_RESULT && operand->fold == TT_FOLD_EXACT_SUM;
+        tiles->bins.count += (size_t)tt_bins_words(operand);
+    }
+    TT_TRY(tt_reserve(&tiles->bins, tiles->bins.count + 1));
     TT_TRY(tt_reserve(&tiles->sums, sums));
     TT_TRY(tt_reserve(&tiles->cells, nodes));
     TT_TRY(tt_reserve(&tiles->varying, nodes));
@@ -163,4 +167,5 @@ void tt_tiles_free(tt_tiles *tiles)
     free(tiles->varying.at);
     free(tiles->memory.at);
     free(tiles->sums.at);
+    free(tiles->bins.at);
 }

@@ -10,6 +10,7 @@ typedef struct {
     const tt_node *nodes;
     const tt_operand *operands;
     tt_cell *cells;
+    int64_t loop[TUTTI_MAX_AXES]; /* the chain's, cut short by any live count */
     int64_t rows, width;
     char *corner[TT_MAX_OPERANDS]; /* each operand's first element in this tile */
     tt_partial partial[TT_MAX_OPERANDS];
@@ -43,10 +44,11 @@ static void look_up(const tile *t, const tt_node *node, char *out)
     const tutti_type stored = tt_part_type(table->view.type, node->part);
     const int64_t *index = t->cells[node->arg[0]].values, size = tt_size_of(node->type);
     const int32_t *wanted = t->cells[node->arg[1]].values;
+    const int64_t *live = t->cells[node->arg[2]].values, length = live ? *live : axis.extent;
     for (int64_t i = 0; i < t->rows * t->width; i++, out += size) {
-        if ((uint64_t)index[i] >= (uint64_t)axis.extent) {
-            if ((!wanted || wanted[i]) && !t->tiles->fault->site)
-                *t->tiles->fault = (tt_fault){(uintptr_t)table->site, index[i], axis.extent};
+        if ((uint64_t)index[i] >= (uint64_t)length) {
+            if (!wanted || wanted[i])
+                tt_cpu_fault(t->tiles->fault, TT_FAULT_LOOKUP, table->site, index[i], length);
             memset(out, 0, (size_t)size);
             continue;
         }
@@ -115,6 +117,12 @@ static void evaluate(const tile *t, tt_ref n)
     case TT_NODE_SCALAR: loops->load[node->type](out, &t->scalar[node->scalar], 0, count); break;
     case TT_NODE_LOOKUP: look_up(t, node, out); break;
     case TT_NODE_RANDOM: make_random(t, n, out); break;
+    case TT_NODE_SAMPLE:
+        loops->sample[node->detail](out, t->scalar[node->scalar].u64,
+                                    t->scalar[node->scalar + 1].u64, t->cells[node->arg[0]].values,
+                                    t->cells[node->arg[1]].values, t->cells[node->arg[2]].values,
+                                    count);
+        break;
     case TT_NODE_LOAD:
         if (cell->in_place)
             cell->values = t->corner[node->operand];
@@ -161,8 +169,13 @@ static void write_outputs(tile *t, int operands)
 {
     const tt_chain_loops *loops = t->tiles->loops;
     tt_accumulator *sum = t->tiles->sums.at;
+    tt_word *bins = t->tiles->bins.at;
     for (int o = 0; o < operands; o++) {
         const tt_operand *result = &t->operands[o];
+        if (result->role == TT_BINS) {
+            tt_bins_add(t->tiles, result, bins, t->rows * t->width);
+            bins += tt_bins_words(result);
+        }
         if (result->role != TT_RESULT)
             continue;
         const int type = t->nodes[result->value[0]].type;
@@ -189,7 +202,7 @@ static void write_outputs(tile *t, int operands)
 static void run_plane(tile *t, int64_t outer, int64_t plane)
 {
     const tt_tiles *tiles = t->tiles;
-    const int64_t *loop = tiles->chain->loop;
+    const int64_t *loop = t->loop;
     const int operands = (int)tiles->chain->operands.count;
     for (int64_t row = 0; row < loop[ROW]; row += tiles->rows) {
         t->rows = tt_min(tiles->rows, loop[ROW] - row);
@@ -217,12 +230,20 @@ static void start(tile *t, tt_tiles *tiles)
     t->cells = tiles->cells.at;
     t->rows = tiles->rows;
     t->width = tiles->width;
+    memcpy(t->loop, chain->loop, sizeof t->loop);
+    memset(tiles->bins.at, 0, tiles->bins.count * sizeof *tiles->bins.at);
     tt_accumulator *sum = tiles->sums.at;
     for (size_t o = 0; o < chain->operands.count; o++) {
         t->corner[o] = t->operands[o].view.data;
         t->partial[o] = t->operands[o].identity;
         if (t->operands[o].role == TT_RESULT && t->operands[o].fold == TT_FOLD_EXACT_SUM)
             tt_exact_clear(sum++);
+        if (t->operands[o].role == TT_LIVE) {
+            const int64_t capacity = chain->shape.axis[0].extent;
+            t->loop[chain->live_slot] /= tt_max(capacity, 1);
+            t->loop[chain->live_slot] *= tt_cpu_live_count(tiles->fault, t->operands[o].site,
+                                                           t->operands[o].view.data, capacity);
+        }
     }
     for (size_t s = 0; s < chain->scalars.count; s++)
         t->scalar[s] = tt_scalar_value(&chain->scalars.at[s]);
@@ -237,13 +258,17 @@ void tt_tiles_run(tt_tiles *tiles)
         for (size_t n = 1; n < chain->nodes.count; n++)
             if (t.nodes[n].uniform)
                 evaluate(&t, (tt_ref)n);
-        for (int64_t outer = 0; outer < chain->loop[0]; outer++)
-            for (int64_t plane = 0; plane < chain->loop[1]; plane++)
+        for (int64_t outer = 0; outer < t.loop[0]; outer++)
+            for (int64_t plane = 0; plane < t.loop[1]; plane++)
                 run_plane(&t, outer, plane);
     }
     tt_accumulator *sum = tiles->sums.at;
+    tt_word *bins = tiles->bins.at;
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *result = &t.operands[o];
+        if (result->role == TT_BINS)
+            tt_bins_finish(result, bins);
+        bins += tt_bins_words(result);
         if (result->role == TT_RESULT && result->fold == TT_FOLD_EXACT_SUM)
             tt_exact_store(sum++, (int)result->view.type, result->view.data);
         else if (result->role == TT_RESULT)

@@ -7,9 +7,15 @@ add_custom_command(OUTPUT kernel_sources.c
 add_library(tutti_cuda_compiler OBJECT cache.c chain_form.c compile.c emit.c emit_nodes.c kernel_sources.c)
 target_link_libraries(tutti_cuda_compiler PUBLIC tutti_internal CUDA::nvrtc)
 
-add_library(tutti-cuda MODULE fft.c kernels.c memory.c module.c movers.c queue.c tasks.c wires.c)
+add_library(tutti-cuda MODULE fft.c kernels.c memory.c module.c movers.c queue.c scan.c tasks.c wires.c)
 target_link_libraries(tutti-cuda PRIVATE tutti_cuda_compiler tutti_core CUDA::cuda_driver CUDA::cufft tutti_nccl Threads::Threads)
 target_link_options(tutti-cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
 # The linker's stand-in for the driver must not be found at run time.
 get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
 set_target_properties(tutti-cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};${nccl_folder}")
+
+if(TARGET CUDA::curand)
+  add_library(tutti-curand MODULE sequences.c)
+  target_link_libraries(tutti-curand PRIVATE tutti_internal CUDA::curand)
+  set_target_properties(tutti-curand PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+endif()

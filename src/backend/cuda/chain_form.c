@@ -74,12 +74,7 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
     const uint64_t bits = row_bits(operand, phase);
     reach->word = form->words;
     words[form->words++] = (uintptr_t)operand->view.data;
-    if (operand->role == TT_TABLE) {
-        words[form->words++] = (uint64_t)operand->view.axis[0].stride;
-        words[form->words++] = (uint64_t)operand->view.axis[0].extent;
-        words[form->words++] = (uintptr_t)operand->site;
-    }
-    if (operand->role == TT_TABLE || operand->role == TT_RESULT)
+    if (!tt_operand_has_shape(operand))
         return;
     for (int axis = TUTTI_MAX_AXES - form->axes; axis < TUTTI_MAX_AXES; axis++)
         words[form->words++] = (uint64_t)operand->step[axis];
@@ -93,6 +88,47 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
     reach->unit = reach->dense && !form->phaser
                       ? (uint8_t)lowest_bit(bits | (uint64_t)(form->lanes * size), WIDEST_ACCESS)
                       : reach->element_unit;
+}
+
+static int64_t bin_words(const tt_chain *chain, const tt_operand *operand)
+{
+    return operand->role == TT_BINS ? operand->view.axis[0].extent *
+                                          tt_bin_words((int)tt_chain_type(chain, operand->value[0]))
+                                    : 0;
+}
+
+int64_t tt_chain_bin_words(const tt_chain *chain)
+{
+    int64_t words = 0;
+    TT_EACH (operand, &chain->operands)
+        words += bin_words(chain, operand);
+    return words;
+}
+
+/* What follows the address of a table, of bins or of a live count. */
+static void add_bounds(const tt_chain *chain, const tt_operand *operand, const tt_chain_head *head,
+                       tt_chain_form *form, uint64_t *words)
+{
+    const int64_t capacity = chain->shape.axis[0].extent;
+    const bool live = operand->role == TT_LIVE;
+    if (tt_operand_has_shape(operand) || operand->role == TT_RESULT)
+        return;
+    words[form->words++] =
+        (uint64_t)(live ? (form->live_row ? head->row : head->groups) / tt_max(capacity, 1)
+                        : operand->view.axis[0].stride);
+    words[form->words++] = (uint64_t)(live ? capacity : operand->view.axis[0].extent);
+    words[form->words++] = (uintptr_t)operand->site;
+    if (operand->role != TT_BINS)
+        return;
+    int64_t first_word = 0, first_slot = 0, bins = 0;
+    TT_EACH (other, &chain->operands) {
+        first_slot = other == operand ? bins : first_slot;
+        first_word += other < operand ? bin_words(chain, other) : 0;
+        bins += other->role == TT_BINS ? other->view.axis[0].extent : 0;
+    }
+    words[form->words++] = (uint64_t)first_word;
+    words[form->words++] = (uint64_t)first_slot;
+    words[form->words++] = (uint64_t)bins;
 }
 
 void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_arguments *arguments)
@@ -129,9 +165,12 @@ void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_argum
         }
     }
     form->wide = head->groups > INT32_MAX;
-    for (size_t o = 0; o < chain->operands.count; o++)
+    form->live_row = tt_chain_find(chain, TT_LIVE) && chain->live_slot == INNER;
+    for (size_t o = 0; o < chain->operands.count; o++) {
         place_operand(&chain->operands.at[o], blocks, head->phase, form, &form->operand[o],
                       arguments->word);
+        add_bounds(chain, &chain->operands.at[o], head, form, arguments->word);
+    }
     form->scalar_word = form->words;
     form->words = (uint16_t)(form->words + chain->scalars.count);
 }
@@ -157,10 +196,10 @@ tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form)
 bool tt_chain_has_epilogue(const tt_chain *chain)
 {
     TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_RESULT || operand->role == TT_TABLE)
+        if (operand->role == TT_RESULT || operand->role == TT_TABLE || operand->role == TT_BINS)
             return true;
     TT_EACH (node, &chain->nodes)
-        if (node->code == TT_NODE_RANDOM)
+        if (tt_node_draws(node))
             return true;
     return false;
 }

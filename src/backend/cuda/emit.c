@@ -1,11 +1,6 @@
 /* Whole kernels. */
 #include "backend/cuda/emit_nodes.h"
 
-static bool has_shape(const tt_operand *operand)
-{
-    return operand->role == TT_ELEMENTS || operand->role == TT_INDICES;
-}
-
 /* Splits the group's number into c0 (its place in the row) and the outer coordinates. */
 static void emit_coordinates(const tt_emitter *e)
 {
@@ -19,7 +14,7 @@ static void emit_coordinates(const tt_emitter *e)
         EMIT("c%d -= c%d * (%s)A.head.divisor[%d][0];\n", k, k + 1, type, k);
     }
     for (size_t o = 0; o < e->chain->operands.count; o++) {
-        if (!has_shape(&e->chain->operands.at[o]))
+        if (!tt_operand_has_shape(&e->chain->operands.at[o]))
             continue;
         EMIT("const tt_i64 row%zu = A.word[%d]", o, e->form->operand[o].word);
         for (int k = 1; k < e->form->axes; k++)
@@ -37,44 +32,100 @@ static void emit_elements(const tt_emitter *e, const char *column, int lanes)
 {
     for (size_t o = 0; o < e->chain->operands.count; o++) {
         const tt_operand *operand = &e->chain->operands.at[o];
-        if (has_shape(operand) && e->form->operand[o].dense)
+        if (tt_operand_has_shape(operand) && e->form->operand[o].dense)
             EMIT("const tt_i64 p%zu = row%zu + %s * %d;\n", o, o, column,
                  (int)tt_size_of(operand->view.type));
-        else if (has_shape(operand))
+        else if (tt_operand_has_shape(operand))
             EMIT("const tt_i64 p%zu = row%zu + %s * A.word[%d];\n", o, o, column,
                  tt_inner_step_word(e, o));
     }
     tt_emit_group(e, lanes);
 }
 
+/* Declares the `groups`, the `row` and its `whole` groups that the launch runs over. */
+static void emit_extent(const tt_emitter *e)
+{
+    const tt_operand *live = tt_chain_find(e->chain, TT_LIVE);
+    EMIT("tt_i64 groups = A.head.groups, row = A.head.row, whole = A.head.whole;\n");
+    if (!live)
+        return;
+    const int word = e->form->operand[live - e->chain->operands.at].word, lanes = e->form->lanes;
+    EMIT("%s = A.word[%d] * tt_live_count((const tt_i64 *)A.word[%d], A.word[%d], A.head.fault, "
+         "A.word[%d]);\n",
+         e->form->live_row ? "row" : "groups", word + 1, word, word + 2, word + 3);
+    if (e->form->live_row)
+        EMIT("groups = row ? (row + A.head.phase + %d) / %d : 0;\n"
+             "whole = max((row + A.head.phase) / %d - (A.head.phase > 0), 0LL);\n",
+             lanes - 1, lanes, lanes);
+}
+
+static void emit_includes(const tt_emitter *e)
+{
+    bool samples = false;
+    TT_EACH (node, &e->chain->nodes)
+        samples |= node->code == TT_NODE_SAMPLE;
+    EMIT("#include \"%s\"\n", tt_chain_find(e->chain, TT_BINS) ? "bins.cuh" : "chain.cuh");
+    if (samples)
+        EMIT("#include \"samplers.h\"\n");
+}
+
+static void emit_heading(const tt_emitter *e, const char *name)
+{
+    EMIT("extern \"C\" __global__ void __launch_bounds__(TT_THREADS) %s(const __grid_constant__ "
+         "arguments A) {\n",
+         name);
+}
+
 void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source)
 {
     const tt_emitter *e = &(tt_emitter){chain, form, source};
     const char *type = form->wide ? "tt_u64" : "tt_u32";
-    EMIT("#include \"chain.cuh\"\nstruct arguments { tt_chain_head head; tt_u64 word[%d]; };\n",
+    emit_includes(e);
+    EMIT("struct arguments { tt_chain_head head; tt_u64 word[%d]; };\n",
          form->words + !form->words);
-    EMIT("extern \"C\" __global__ void __launch_bounds__(TT_THREADS) tutti_chain(const "
-         "__grid_constant__ arguments A) {\n");
+    emit_heading(e, "tutti_chain");
+    emit_extent(e);
     tt_emit_prologue(e);
-    EMIT("for (%s group = (%s)blockIdx.x * TT_THREADS + threadIdx.x; group < (%s)A.head.groups; "
+    EMIT("for (%s group = (%s)blockIdx.x * TT_THREADS + threadIdx.x; group < (%s)groups; "
          "group += (%s)gridDim.x * TT_THREADS) {\n",
          type, type, type, type);
     emit_coordinates(e);
     if (form->phaser)
-        EMIT("if (first >= 0 && first + %d <= A.head.row) ", form->lanes);
+        EMIT("if (first >= 0 && first + %d <= row) ", form->lanes);
     else if (form->lanes > 1)
-        EMIT("if (c0 - (phase > 0) < (%s)A.head.whole) ", type);
+        EMIT("if (c0 - (phase > 0) < (%s)whole) ", type);
     EMIT("{\n");
     emit_elements(e, "first", form->lanes);
     if (form->lanes > 1) {
         EMIT("} else _Pragma(\"unroll 1\") for (tt_i64 column = max(first, 0LL); column < "
-             "min(first + %d, A.head.row); column++) {\n",
+             "min(first + %d, row); column++) {\n",
              form->lanes);
         emit_elements(e, "column", 1);
     }
     EMIT("}\n}\n");
     tt_emit_epilogue(e);
     EMIT("}\n");
+    if (!tt_chain_find(chain, TT_BINS))
+        return;
+    emit_heading(e, "tutti_finish");
+    TT_EACH (bins, &chain->operands)
+        if (bins->role == TT_BINS)
+            EMIT("tt_bins_finish<%d>(A.head, A.word + %d, %d, %d);\n",
+                 tt_chain_type(chain, bins->value[0]),
+                 form->operand[bins - chain->operands.at].word, bins->domain, bins->view.type);
+    EMIT("}\n");
+}
+
+void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source)
+{
+    static const char *const folds[] = {[TT_FOLD_SUM] = "SUM",
+                                        [TT_FOLD_PROD] = "PROD",
+                                        [TT_FOLD_MIN] = "MIN",
+                                        [TT_FOLD_MAX] = "MAX"};
+    tt_text_add(source,
+                "#define TT_STORED %s\n#define TT_CARRIED %s\n#define TT_REDUCTION %s\n"
+                "#include \"scan.cu\"\n",
+                tt_types[type].name, tt_types[tt_fold_domain(type)].name, folds[fold]);
 }
 
 void tt_emit_combine(tt_combine_form form, tt_text *source)

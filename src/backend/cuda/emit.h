@@ -19,13 +19,14 @@ typedef struct tt_reach {
 typedef struct tt_chain_form {
     uint8_t lanes; /* the elements of a row in one thread's group */
     uint8_t axes;
-    uint8_t wide;   /* 2^31 groups or more */
-    uint8_t phaser; /* 1 + the indices from which each row's phase is computed, or 0 */
+    uint8_t wide;      /* 2^31 groups or more */
+    uint8_t phaser;    /* 1 + the indices from which each row's phase is computed, or 0 */
+    uint16_t live_row; /* a live count shortens the one row, and not the list of rows */
     uint16_t scalar_word, words;
     tt_reach operand[TT_MAX_OPERANDS];
 } tt_chain_form;
 
-enum { TT_MAX_CHAIN_WORDS = TT_MAX_OPERANDS * (1 + TUTTI_MAX_AXES) + TT_MAX_SCALARS };
+enum { TT_MAX_CHAIN_WORDS = TT_MAX_OPERANDS * 7 + TT_MAX_SCALARS };
 
 typedef struct tt_chain_arguments {
     tt_chain_head head;
@@ -40,7 +41,10 @@ tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form);
 /* Whether its last block has work to do: to finish reductions, advance draws or reset a fault. */
 bool tt_chain_has_epilogue(const tt_chain *chain);
 
-/* The kernel is called tutti_chain. */
+/* The words that the kernel needs at tt_chain_head.bins. */
+int64_t tt_chain_bin_words(const tt_chain *chain);
+
+/* The kernel is called tutti_chain. If there are bins, tutti_finish must run after it. */
 void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source);
 
 /* All that a reduction step's source depends on. */
@@ -51,6 +55,9 @@ typedef struct tt_combine_form {
 
 /* The kernel is called tutti_combine. */
 void tt_emit_combine(tt_combine_form form, tt_text *source);
+
+/* The kernel is called tutti_scan. */
+void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source);
 
 void tt_emit_movers(tt_text *source);
 

@@ -5,6 +5,11 @@ static const char *const variate_names[TT_VARIATE_COUNT] = {
 #include "kernels/variates.def"
 };
 
+static const char *const sampler_names[TT_SAMPLER_COUNT] = {
+#define TT_SAMPLER(id, type, name) #id,
+#include "kernels/samplers.def"
+};
+
 static const char *name_of(tutti_type type)
 {
     return tt_types[type].name;
@@ -45,8 +50,10 @@ static void emit_read(const tt_emitter *e, const tt_node *node)
     else
         EMIT("tt_widen_%s(", name_of(tt_part_type(stored, node->part)));
     if (node->code == TT_NODE_LOOKUP)
-        EMIT("tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d)", name_of(stored), word,
-             node->arg[0], node->arg[1]);
+        EMIT(node->arg[2] ? "tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d, v%d)"
+                          : "tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d, A.word[%d])",
+             name_of(stored), word, node->arg[0], node->arg[1],
+             node->arg[2] ? node->arg[2] : word + 2);
     else if (node->uniform)
         EMIT("(*(const tt_%s *)A.word[%d])", name_of(stored), word);
     else
@@ -85,6 +92,11 @@ static void emit_node(const tt_emitter *e, size_t n, int lanes)
         else
             EMIT("r%d[lane * %d + %d]", node->scalar, node->parts, node->part);
         break;
+    case TT_NODE_SAMPLE:
+        EMIT("tt_sample_%s(tt_stream_at(s%d.u64, s%d.u64, v%d), v%d, v%d)",
+             sampler_names[node->detail], node->scalar, node->scalar + 1, node->arg[0],
+             node->arg[1], node->arg[2]);
+        break;
     case TT_NODE_CAST: EMIT("tt_cast_%s_%s(v%d)", type, argument, node->arg[0]); break;
     case TT_NODE_ROUND:
         EMIT("tt_widen_%s(tt_narrow_%s(v%d))", name_of(node->detail), name_of(node->detail),
@@ -114,6 +126,8 @@ void tt_emit_prologue(const tt_emitter *e)
     for (size_t n = 1; n < chain->nodes.count; n++)
         if (chain->nodes.at[n].uniform)
             emit_node(e, n, 1);
+    if (tt_chain_find(chain, TT_BINS))
+        EMIT("__shared__ tt_bin_cache cache;\ntt_bins_start(cache);\n");
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *result = &chain->operands.at[o];
         if (result->role != TT_RESULT)
@@ -126,8 +140,6 @@ void tt_emit_prologue(const tt_emitter *e)
     }
 }
 
-/* A group's f32 values are added up as f32, since converting each to f64 is slow. An eighth of each
- * goes in, so that the eight cannot overflow. */
 static bool is_summed_by_group(const tt_emitter *e, const tt_operand *result)
 {
     return result->role == TT_RESULT &&
@@ -197,14 +209,21 @@ static void emit_fold(const tt_emitter *e, size_t o)
         EMIT("tt_exact_take(f%zu, &sum%zu, v%d);\n", o, o, result->value[0]);
     } else if (is_summed_by_group(e, result)) {
         for (int part = 0; part < 2 && result->value[part]; part++)
-            EMIT("g%zu[%d] = fmaf(v%d, 0.125F, g%zu[%d]);\n", o, part, result->value[part], o,
-                 part);
+            EMIT("tt_group_take(g%zu[%d], v%d);\n", o, part, result->value[part]);
     } else {
         EMIT("{ tt_partial next; next.value.%s = v%d; next.second.%s = v%d;\n", domain,
              result->value[0], result->fold >= TT_FOLD_COMPLEX_SUM ? "f64" : "i64",
              result->value[1]);
         EMIT("f%zu = tt_fold_merge(%d, %d, f%zu, next); }\n", o, result->fold, result->domain, o);
     }
+}
+
+static void emit_bin(const tt_emitter *e, size_t o)
+{
+    const tt_operand *bins = &e->chain->operands.at[o];
+    EMIT("tt_bins_add<%d>(A.head, cache, A.word + %d, v%d, v%d, v%d);\n",
+         tt_chain_type(e->chain, bins->value[0]), e->form->operand[o].word, bins->value[1],
+         bins->value[0], bins->condition);
 }
 
 void tt_emit_group(const tt_emitter *e, int lanes)
@@ -215,7 +234,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *operand = &chain->operands.at[o];
         if (is_summed_by_group(e, operand))
-            EMIT("tt_f32 g%zu[2] = {0, 0};\n", o);
+            EMIT("tt_group_sum g%zu[2];\n", o);
         else if (operand->role == TT_ELEMENTS && tt_operand_written(operand))
             EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
     }
@@ -226,6 +245,8 @@ void tt_emit_group(const tt_emitter *e, int lanes)
     for (size_t o = 0; o < chain->operands.count; o++)
         if (chain->operands.at[o].role == TT_RESULT)
             emit_fold(e, o);
+        else if (chain->operands.at[o].role == TT_BINS)
+            emit_bin(e, o);
         else if (tt_operand_written(&chain->operands.at[o]))
             emit_store(e, o, lanes);
     EMIT("}\n");
@@ -267,12 +288,17 @@ void tt_emit_epilogue(const tt_emitter *e)
 {
     if (!tt_chain_has_epilogue(e->chain))
         return;
+    if (tt_chain_find(e->chain, TT_BINS))
+        EMIT("tt_bins_post(A.head, cache);\n");
     emit_results(e, false);
     EMIT("if (!tt_is_last_block(&A.head.scratch->arrivals)) return;\n");
     emit_results(e, true);
     EMIT("if (threadIdx.x > 0) return;\nA.head.scratch->faulted = 0;\n");
+    bool advanced[TT_MAX_SCALARS] = {false};
     TT_EACH (node, &e->chain->nodes)
-        if (is_first_of_fill(node))
+        if (tt_node_draws(node) && !advanced[node->scalar]) {
+            advanced[node->scalar] = true;
             EMIT("if (A.head.frame) A.head.frame[%d].value += A.head.frame[%d].step;\n",
                  node->scalar + 1, node->scalar + 1);
+        }
 }

@@ -197,7 +197,7 @@ tutti_status tt_cufft_prepare(tt_gpu *gpu, const tt_fft *fft, tt_cufft_task **pr
 
     const int64_t own = tt_round_up((int64_t)task->plan->work_bytes + 1, 512);
     TT_TRY(tt_workspace_hold(
-        gpu, &gpu->fft_work,
+        gpu, &gpu->work,
         (size_t)(own + (task->staged ? tt_view_count(&fft->in) * tt_size_of(fft->in.type) : 0)),
         &task->work));
     task->dense.data = tt_advance(tt_pointer(task->work->address), own);

@@ -38,7 +38,7 @@ typedef struct tt_gpu {
     uint64_t last_mark;
     CUevent fork;
     CUdeviceptr arrivals, fault_alias;
-    tt_workspace *scratch, *fft_work; /* for lone ops, and the next task to share */
+    tt_workspace *scratch, *bins, *work; /* for the next task to share; only `work` is left dirty */
     TT_VECTOR(tt_kernel *) kernels;
     tt_kernel *movers;
     TT_VECTOR(tt_cufft_plan *) plans;
@@ -85,6 +85,20 @@ void tt_kernels_unload(tt_gpu *gpu);
 tutti_status tt_workspace_hold(tt_gpu *gpu, tt_workspace **shared, size_t bytes,
                                tt_workspace **held);
 void tt_workspace_release(tt_workspace *workspace);
+
+/* movers.c. A view as kernels take it. Its address and strides are ored into `offsets`. */
+tt_strided tt_gpu_strided(const tutti_view *view, int64_t first, uint64_t *offsets);
+
+/* scan.c */
+typedef struct tt_scan_task {
+    tt_kernel *kernel;
+    tt_workspace *posts;
+    int64_t size; /* of an element */
+    tt_scan_arguments arguments;
+} tt_scan_task;
+
+tutti_status tt_scan_prepare(tt_gpu *gpu, const tt_op *op, tt_scan_task *task);
+tutti_status tt_scan_run(const tt_gpu *gpu, tt_scan_task *task);
 
 /* Each file fills in its own entries. */
 void tt_gpu_add_memory(tt_backend_ops *ops, tt_device_ops *device);

@@ -58,16 +58,20 @@ static tutti_status find_gpu(bool *found)
                    code);
 }
 
-/* The module lies beside the library, wherever that has been moved to. */
-static tutti_status load_module(tt_module_open **open)
+/* A module lies beside the library, wherever that has been moved to. */
+static bool find_in_module(const char *module, const char *name, void *symbol)
 {
     Dl_info library;
     char path[4096];
     const char *self = dladdr(driver_name, &library) ? library.dli_fname : "",
                *slash = strrchr(self, '/');
-    (void)snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self + 1) : 0, self,
-                   TT_CUDA_MODULE);
-    if (find_function(dlopen(path, RTLD_NOW | RTLD_LOCAL), "tutti_module_open", open))
+    (void)snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self + 1) : 0, self, module);
+    return find_function(dlopen(path, RTLD_NOW | RTLD_LOCAL), name, symbol);
+}
+
+static tutti_status load_module(tt_module_open **open)
+{
+    if (find_in_module(TT_CUDA_MODULE, "tutti_module_open", open))
         return TUTTI_OK;
     return tt_fail(TUTTI_ERR_SYSTEM,
                    "this node has a GPU, but the CUDA backend does not load: %s; mend "
@@ -106,3 +110,22 @@ tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
 }
 
 #endif
+
+tutti_status tt_curand_load(tutti_rng_kind kind, const tt_curand **curand)
+{
+#ifdef TT_CURAND_MODULE
+    static _Atomic(const tt_curand *) loaded;
+    *curand = loaded;
+    if (!*curand && !find_in_module(TT_CURAND_MODULE, "tutti_curand", curand))
+        return tt_fail(TUTTI_ERR_UNSUPPORTED, "%s needs cuRAND, which does not load: %s",
+                       tt_rng_name(kind), dlerror());
+    if ((*curand)->version != TT_MODULE_VERSION)
+        return tt_fail(TUTTI_ERR_SYSTEM, "the cuRAND module is from another version of Tutti");
+    loaded = *curand;
+    return TUTTI_OK;
+#else
+    (void)curand;
+    return tt_fail(TUTTI_ERR_UNSUPPORTED, "%s needs cuRAND, and this build has none",
+                   tt_rng_name(kind));
+#endif
+}

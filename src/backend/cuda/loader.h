@@ -1,13 +1,17 @@
-/* Finds the GPU driver and the CUDA backend at run time. This alone of the folder is part of the
- * library itself, and it needs no CUDA header. */
+/* Finds the GPU driver, the CUDA backend and cuRAND at run time. This alone of the folder is part
+ * of the library itself, and it needs no CUDA header. */
 #ifndef TT_BACKEND_CUDA_LOADER_H
 #define TT_BACKEND_CUDA_LOADER_H
 
+#include "backend/cuda/sequences.h"
 #include "backend/device.h"
 
 /* Opens the CUDA backend, or leaves `*backend` NULL if the settings and the machine mean the CPU.
  */
 tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend);
+
+/* Loads the cuRAND module on first use. A refusal names the generator that needs it. */
+tutti_status tt_curand_load(tutti_rng_kind kind, const tt_curand **curand);
 
 typedef bool tt_pointer_test(const void *address);
 

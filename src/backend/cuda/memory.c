@@ -18,6 +18,9 @@ static tutti_status segment_alloc(tt_backend *backend, tt_segment *segment)
 {
     TT_ENTER(gpu, backend);
     CUdeviceptr address = 0;
+    if (segment->pinned)
+        return TT_CU(cuMemHostAlloc, (void **)&segment->base, (size_t)segment->bytes,
+                     CU_MEMHOSTALLOC_DEVICEMAP);
     TT_TRY(allocate((size_t)segment->bytes, &address));
     segment->base = tt_pointer(address);
     return TUTTI_OK;
@@ -26,7 +29,7 @@ static tutti_status segment_alloc(tt_backend *backend, tt_segment *segment)
 static void segment_free(tt_backend *backend, tt_segment *segment)
 {
     TT_ENTER(gpu, backend);
-    (void)cuMemFree((CUdeviceptr)segment->base);
+    (void)(segment->pinned ? cuMemFreeHost(segment->base) : cuMemFree((CUdeviceptr)segment->base));
 }
 
 static tt_location locate(tt_backend *backend, const void *address)

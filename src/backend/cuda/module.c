@@ -55,7 +55,8 @@ static void close_backend(tt_backend *backend)
     tt_cufft_forget_plans(gpu);
     tt_kernels_unload(gpu);
     tt_workspace_release(gpu->scratch);
-    tt_workspace_release(gpu->fft_work);
+    tt_workspace_release(gpu->bins);
+    tt_workspace_release(gpu->work);
     for (int m = 0; m < TT_MARKS; m++)
         if (gpu->mark[m])
             (void)cuEventDestroy(gpu->mark[m]);

@@ -221,7 +221,7 @@ static tutti_status combine(tt_backend *backend, const tt_combine *work)
     return combine_rows(backend, work, row, 1, NULL);
 }
 
-static tt_strided strided(const tutti_view *view, int64_t first, uint64_t *offsets)
+tt_strided tt_gpu_strided(const tutti_view *view, int64_t first, uint64_t *offsets)
 {
     const tutti_view flat = tt_view_collapse(view);
     tt_strided result = {.data = flat.data, .axes = flat.axes, .first = first};
@@ -240,8 +240,8 @@ static tutti_status copy_view(tt_backend *backend, const tt_view_copy *copy)
     const int64_t size = tt_size_of(copy->from->type);
     uint64_t offsets = (uint64_t)size | 16;
     tt_copy_view_arguments arguments = {.count = copy->count};
-    arguments.from = strided(copy->from, copy->from_first, &offsets);
-    arguments.to = strided(copy->to, copy->to_first, &offsets);
+    arguments.from = tt_gpu_strided(copy->from, copy->from_first, &offsets);
+    arguments.to = tt_gpu_strided(copy->to, copy->to_first, &offsets);
     arguments.unit = 1 << __builtin_ctzll(offsets);
     arguments.units = (int32_t)size / arguments.unit;
     TT_TRY(find_movers(gpu));

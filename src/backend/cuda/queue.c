@@ -6,6 +6,20 @@ static void *stream(tt_backend *backend)
     return ((tt_gpu *)backend)->stream;
 }
 
+static tutti_status lend(tt_backend *backend, tutti_status (*borrower)(void *stream, void *context),
+                         void *context)
+{
+    TT_ENTER(gpu, backend);
+    return borrower(gpu->queue, context);
+}
+
+static tutti_status order(tt_backend *backend, void *callers, bool queue_waits)
+{
+    TT_ENTER(gpu, backend);
+    TT_TRY(TT_CU(cuEventRecord, gpu->fork, queue_waits ? callers : gpu->stream));
+    return TT_CU(cuStreamWaitEvent, queue_waits ? gpu->stream : callers, gpu->fork, 0);
+}
+
 static tutti_status copy_host(tt_backend *backend, void *to, const void *from, int64_t bytes)
 {
     TT_ENTER(gpu, backend);
@@ -71,6 +85,8 @@ static tutti_status reached(tt_backend *backend, uint64_t number, bool *done)
 void tt_gpu_add_queue(tt_device_ops *device)
 {
     device->stream = stream;
+    device->lend = lend;
+    device->order = order;
     device->copy_host = copy_host;
     device->capture_begin = capture_begin;
     device->capture_end = capture_end;

@@ -1,15 +1,17 @@
-/* Chains and FFTs, made ready to launch. */
+/* Chains, scans and FFTs, made ready to launch. */
 #include "backend/cuda/emit.h"
 #include "backend/cuda/fft.h"
 
 #include <string.h>
 
 struct tt_task {
-    tt_cufft_task *fft; /* or else a chain: */
+    tt_op_kind kind;
+    tt_cufft_task *fft;
+    tt_scan_task scan;
     const tt_chain *chain;
     tt_kernel *kernel;
-    int64_t blocks;
-    tt_workspace *scratch, *frame;
+    int64_t blocks, finishing_blocks;
+    tt_workspace *scratch, *bins, *frame;
     uint16_t scalar_word;
     tt_chain_arguments arguments;
     bool uploaded;
@@ -20,7 +22,9 @@ static void release(tt_backend *backend, tt_task *task)
 {
     TT_ENTER(gpu, backend);
     tt_cufft_free(task->fft);
+    tt_workspace_release(task->scan.posts);
     tt_workspace_release(task->scratch);
+    tt_workspace_release(task->bins);
     tt_workspace_release(task->frame);
     free(gpu->spare);
     gpu->spare = task;
@@ -30,18 +34,35 @@ static void release(tt_backend *backend, tt_task *task)
  * gets only as many as run at once, but enough that none overflows an exact sum's limbs. */
 static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task)
 {
+    enum { LIVE_WAVES = 8 }; /* few enough that a small live count is quick */
     const int64_t groups = task->arguments.head.groups;
     const int64_t resident =
         (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
-    const int64_t most = tt_chain_has_epilogue(task->chain) ? tt_max(resident, groups >> 26)
-                                                            : INT32_MAX / TT_THREADS;
+    const int64_t most = tt_chain_has_epilogue(task->chain)    ? tt_max(resident, groups >> 26)
+                         : tt_chain_find(task->chain, TT_LIVE) ? LIVE_WAVES * resident
+                                                               : INT32_MAX / TT_THREADS;
     return tt_clamp(tt_divide_up(groups, TT_THREADS), 1, most);
+}
+
+static tutti_status prepare_bins(tt_gpu *gpu, tt_task *task)
+{
+    task->finishing_blocks = 1;
+    TT_EACH (bins, &task->chain->operands)
+        if (bins->role == TT_BINS)
+            task->finishing_blocks =
+                tt_max(task->finishing_blocks, tt_divide_up(bins->view.axis[0].extent, TT_THREADS));
+    TT_TRY(tt_workspace_hold(gpu, &gpu->bins,
+                             (size_t)(tt_chain_bin_words(task->chain) + 1) * sizeof(uint64_t),
+                             &task->bins));
+    task->arguments.head.bins = tt_pointer(task->bins->address);
+    return TUTTI_OK;
 }
 
 static tutti_status prepare_chain(tt_gpu *gpu, const tt_op *op, bool kept, tt_task *task)
 {
     const tt_chain *chain = task->chain = op->chain;
     tt_chain_head *head = &task->arguments.head;
+    const bool binned = tt_chain_find(chain, TT_BINS) != NULL;
     tt_chain_form form;
     tt_chain_lay_out(chain, &form, &task->arguments);
     const tt_digest key = tt_chain_digest(chain, &form);
@@ -49,7 +70,8 @@ static tutti_status prepare_chain(tt_gpu *gpu, const tt_op *op, bool kept, tt_ta
     if (!task->kernel) {
         tt_text source = {0};
         tt_emit_chain(chain, &form, &source);
-        TT_TRY(tt_kernel_load(gpu, key, &source, (const char *[]){"tutti_chain", NULL},
+        TT_TRY(tt_kernel_load(gpu, key, &source,
+                              (const char *[]){"tutti_chain", binned ? "tutti_finish" : NULL, NULL},
                               &task->kernel));
     }
     task->blocks = count_blocks(gpu, task);
@@ -65,6 +87,8 @@ static tutti_status prepare_chain(tt_gpu *gpu, const tt_op *op, bool kept, tt_ta
                             256 * TT_KIB),
         &task->scratch));
     head->scratch = tt_pointer(task->scratch->address);
+    if (binned)
+        TT_TRY(prepare_bins(gpu, task));
     if (!kept || chain->scalars.count == 0)
         return TUTTI_OK;
     tt_workspace *own = NULL;
@@ -84,9 +108,11 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
     gpu->spare = NULL;
     memset(task, 0, offsetof(tt_task, arguments));
     task->uploaded = false;
-    const tutti_status status = op->kind == TT_OP_CHAIN
-                                    ? prepare_chain(gpu, op, kept, task)
-                                    : tt_cufft_prepare(gpu, &op->fft, &task->fft);
+    task->kind = op->kind;
+    const tutti_status status = op->kind == TT_OP_CHAIN ? prepare_chain(gpu, op, kept, task)
+                                : op->kind == TT_OP_FFT
+                                    ? tt_cufft_prepare(gpu, &op->fft, &task->fft)
+                                    : tt_scan_prepare(gpu, op, &task->scan);
     if (status == TUTTI_OK)
         *prepared = task;
     else
@@ -97,13 +123,17 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
 static tutti_status run(tt_backend *backend, tt_task *task)
 {
     TT_ENTER(gpu, backend);
-    if (task->fft)
-        return tt_cufft_run(gpu, task->fft);
+    if (task->kind != TT_OP_CHAIN)
+        return task->fft ? tt_cufft_run(gpu, task->fft) : tt_scan_run(gpu, &task->scan);
     for (size_t s = 0; s < task->chain->scalars.count; s++)
         task->arguments.word[task->scalar_word + s] =
             tt_scalar_value(&task->chain->scalars.at[s]).u64;
-    return tt_kernel_launch(gpu, task->kernel->function[0],
-                            (tt_grid){task->blocks, TT_THREADS, false}, &task->arguments);
+    TT_TRY(tt_kernel_launch(gpu, task->kernel->function[0],
+                            (tt_grid){task->blocks, TT_THREADS, false}, &task->arguments));
+    return task->bins ? tt_kernel_launch(gpu, task->kernel->function[1],
+                                         (tt_grid){task->finishing_blocks, TT_THREADS, false},
+                                         &task->arguments)
+                      : TUTTI_OK;
 }
 
 /* The kernel advances its own draws, so a steady replay uploads nothing. An upload is ordered by

@@ -6,7 +6,7 @@
  * too long to stage goes piece by piece, and is paced: each end tells the other when it has queued
  * a piece, and only then does the other queue the wait for it. So no wait can hold back the work
  * that it waits for, in whatever order the peers make their calls. */
-#include "collective/device/exchange.h"
+#include "collective/device/device_comm.h"
 
 #include "collective/device/imports.h"
 #include "collective/device/wires.h"
@@ -152,8 +152,10 @@ static void classify(batch *b, const tt_transfer *transfers)
             l->moved = t->count;
             continue;
         }
-        l->staged = l->near ? t->sending && (t->buffer || !tt_heap_find(b->session->heap, t->data))
-                            : t->buffer != NULL;
+        l->staged =
+            l->near ? t->sending &&
+                          (t->buffer || !tt_is_mappable(tt_heap_find(b->session->heap, t->data)))
+                    : t->buffer != NULL;
         if (!l->near && t->pairing != TT_PAIRED_IN_COLLECTIVE) {
             bool *wired = &t->comm->links[t->peer].wired[t->sending];
             b->newcomer = *wired ? b->newcomer : t;
@@ -421,16 +423,4 @@ tutti_status tt_device_exchange(const tt_transfer *transfers, int count)
     free(b.legs);
     free(b.far.at);
     return status;
-}
-
-tutti_status tt_device_replay(tt_session *session, tt_graph *graph, const tt_transfer *transfers,
-                              int count)
-{
-    tt_backend *backend = session->backend;
-    tt_exchange host;
-    TT_TRY(tt_exchange_start(&host, transfers, count));
-    tutti_status status = tt_exchange_advance(&host);
-    if (status == TUTTI_OK)
-        status = backend->device->graph_launch(backend, graph);
-    return tt_exchange_finish(&host, status);
 }

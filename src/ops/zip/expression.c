@@ -61,7 +61,7 @@ static tt_value call(tt_parser *parser, const tt_token *token)
 {
     enum { MOST = 3 };
     tt_value arguments[MOST], result;
-    tt_fold_kind fold;
+    tt_aggregate aggregate;
     char name[TT_NAME_BYTES];
     int count = 0;
     do {
@@ -71,12 +71,44 @@ static tt_value call(tt_parser *parser, const tt_token *token)
     } while (tt_parser_accept(parser, ","));
     tt_parser_expect(parser, ")");
     (void)snprintf(name, sizeof name, "%.*s", token->length, token->start);
-    if (count == 1 && tt_find_fold(token, &fold))
-        return tt_value_fail(
-            parser->chain, "a reduction must be all that is assigned, as in `total = %s(x)`", name);
+    if (count == 1 && tt_find_aggregate(token, &aggregate))
+        return tt_value_fail(parser->chain,
+                             "a %s must be all that is assigned, as in `total = %s(x)`",
+                             aggregate.scan ? "scan" : "reduction", name);
     if (!tt_value_call(parser->chain, name, arguments, count, &result))
         return tt_value_fail(parser->chain, "there is no function `%s`", name);
     return result;
+}
+
+tutti_view tt_parser_table(tt_parser *parser, const tt_binding *binding, tt_value index,
+                           tt_ref *place)
+{
+    tt_chain *chain = parser->chain;
+    if (!binding || binding->arg->kind != TUTTI_ARG_VIEW) {
+        (void)tt_value_fail(chain, "only a view can be indexed");
+        return chain->shape;
+    }
+    const tutti_view table = tt_view_collapse(&binding->arg->view);
+    if (table.axes > 1 || tt_type_in(table.type, TT_LOCATED_FAMILY))
+        (void)tt_value_fail(chain, "a table must hold evenly spaced numbers");
+    if (!tt_type_in(index.type, TT_INTEGERS))
+        (void)tt_value_fail(chain, "an index must be an integer; convert it with i64()");
+    *place = tt_chain_cast(chain, index.part[0], TUTTI_I64);
+    return table;
+}
+
+/* How many of a table's elements are live, or none if all are. */
+static tt_ref live_length(tt_chain *chain, const tutti_view *view)
+{
+    if (!view->live)
+        return 0;
+    const tutti_view count = tutti_view_array(view->live, TUTTI_I64, 1);
+    const int64_t capacity = view->axis[0].extent;
+    tt_ref live = tt_chain_load(chain, tt_chain_operand(chain, &count, TT_ELEMENTS), 0);
+    live = tt_chain_call(chain, TT_FN_min, live, tt_chain_size(chain, capacity), 0);
+    live = tt_chain_call(chain, TT_FN_max, live, tt_chain_integer(chain, TUTTI_I64, 0), 0);
+    return tt_chain_call(chain, TT_FN_mul, live,
+                         tt_chain_size(chain, tt_view_count(view) / tt_max(capacity, 1)), 0);
 }
 
 static tt_value look_up(tt_parser *parser, const tt_token *name)
@@ -85,23 +117,23 @@ static tt_value look_up(tt_parser *parser, const tt_token *name)
     const tt_value index = tt_parse_expression(parser);
     tt_parser_expect(parser, "]");
     tt_binding *binding = tt_parser_binding(parser, name);
-    if (!binding || binding->arg->kind != TUTTI_ARG_VIEW)
-        return tt_value_fail(chain, "only a view can be indexed");
-    const tutti_view table = tt_view_collapse(&binding->arg->view);
-    if (table.axes > 1 || tt_type_in(table.type, TT_LOCATED_FAMILY))
-        return tt_value_fail(chain, "a table must hold evenly spaced numbers");
-    if (!tt_type_in(index.type, TT_INTEGERS))
-        return tt_value_fail(chain, "an index must be an integer; convert it with i64()");
+    tt_ref place = 0;
+    const tutti_view table = tt_parser_table(parser, binding, index, &place);
+    if (!binding || chain->status != TUTTI_OK)
+        return index;
+    if (binding->reduced)
+        return tt_value_fail(chain, "`%s` takes a reduction, which is ready only for the next zip",
+                             binding->name);
     binding->read = true;
     const int operand = tt_chain_operand(chain, &table, TT_TABLE);
-    const tt_ref place = tt_chain_cast(chain, index.part[0], TUTTI_I64);
+    const tt_ref length = live_length(chain, &binding->arg->view);
     tt_ref parts[2] = {0, 0};
     for (int part = 0; part < tt_parts_of(table.type); part++)
         parts[part] = tt_chain_node(chain, (tt_node){.code = TT_NODE_LOOKUP,
                                                      .type = (uint8_t)tt_types[table.type].value,
                                                      .part = (uint8_t)part,
                                                      .operand = (uint8_t)operand,
-                                                     .arg = {place, parser->guard}});
+                                                     .arg = {place, parser->guard, length}});
     return tt_value_of(table.type, parts[0], parts[1]);
 }
 

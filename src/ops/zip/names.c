@@ -1,6 +1,8 @@
 /* What the names in a zip stand for: locals, arguments and built-ins, in that order. */
 #include "ops/zip/parser.h"
 
+#include "ops/arguments.h"
+
 #include <math.h>
 
 tt_binding *tt_parser_binding(tt_parser *parser, const tt_token *name)
@@ -25,12 +27,17 @@ int tt_parser_operand(tt_parser *parser, const tt_binding *binding)
     tt_chain *chain = parser->chain;
     const tutti_view *view = &binding->arg->view;
     char own[TT_SHAPE_TEXT_BYTES], all[TT_SHAPE_TEXT_BYTES];
-    if (tt_view_count(view) != 1 && !tt_view_same_shape(view, &chain->shape))
+    if ((tt_view_count(view) != 1 || view->live) && !tt_view_same_shape(view, &chain->shape))
         (void)tt_value_fail(chain, "`%s` has %s elements, and the zip runs over %s", binding->name,
                             tt_view_shape_text(view, own), tt_view_shape_text(&chain->shape, all));
-    if (binding->reduced)
-        (void)tt_value_fail(chain, "`%s` takes a reduction, which is ready only for the next zip",
-                            binding->name);
+    bool scanned = false; /* perhaps under another name */
+    for (const tt_binding *b = parser->binding;
+         parser->scans && b < parser->binding + parser->bindings; b++)
+        scanned |= b->scanned && tt_view_overlap(&b->arg->view, view);
+    if (binding->reduced || scanned)
+        (void)tt_value_fail(chain, "`%s` takes a %s, which is ready only for the next zip",
+                            binding->name, scanned ? "scan" : "reduction");
+    tt_chain_follow_live(chain, view);
     return tt_chain_operand(chain, view, TT_ELEMENTS);
 }
 
@@ -39,9 +46,7 @@ static tt_value parameter(tt_chain *chain, tt_binding *binding)
     const tutti_type type = binding->arg->view.type;
     tt_ref parts[2] = {0, 0};
     for (int part = 0; part < tt_parts_of(type) && !binding->read; part++) {
-        tt_scalar scalar = {.kind = TT_SCALAR_PARAM, .type = type, .part = part};
-        memcpy(scalar.name, binding->name, sizeof scalar.name);
-        tt_scalar_assign(&scalar, type, binding->arg->value);
+        const tt_scalar scalar = tt_arg_scalar(binding->arg, binding->name, part);
         const int slot = tt_chain_scalar(chain, &scalar);
         parts[part] = tt_chain_node(chain, (tt_node){.code = TT_NODE_SCALAR,
                                                      .type = (uint8_t)tt_types[type].value,

@@ -2,6 +2,7 @@
 #ifndef TT_OPS_ZIP_PARSER_H
 #define TT_OPS_ZIP_PARSER_H
 
+#include "core/op.h"
 #include "ops/zip/lexer.h"
 #include "ops/zip/value.h"
 #include "tutti/zip.h"
@@ -10,14 +11,17 @@ enum {
     TT_MAX_ZIP_TEXT = 1 << 16,
     TT_MAX_NESTING = 100,
     TT_MAX_LOCALS = 256,
-    TT_MAX_ARGUMENTS = 128
+    TT_MAX_ARGUMENTS = 128,
+    TT_MAX_SCANS = 16
 };
 
 /* What the text has done with one argument. */
 typedef struct tt_binding {
     const tutti_arg *arg;
     char name[TT_NAME_BYTES]; /* with the names of the bundles that it is in */
-    bool mentioned, indexed, read, written, reduced;
+    bool mentioned, indexed, read, written;
+    bool reduced; /* it takes a reduction or bins, which are written after all else */
+    bool scanned;
     tt_value parameter; /* once it has been used */
 } tt_binding;
 
@@ -32,10 +36,11 @@ typedef struct tt_parser {
     const char *text;
     tt_token token;
     bool located; /* the chain's error has been given its place in the text */
-    int depth, bindings, locals;
+    int depth, bindings, locals, scans;
     tt_ref guard; /* which elements the present statement or branch is for; none for all */
     tt_binding binding[TT_MAX_ARGUMENTS];
     tt_local local[TT_MAX_LOCALS];
+    tt_prefix scan[TT_MAX_SCANS]; /* each runs in place, after the chain has stored its terms */
 } tt_parser;
 
 /* Adds all statements to the chain, which has been started with the zip's shape. */
@@ -69,8 +74,24 @@ tt_value tt_parser_name(tt_parser *parser, const tt_token *name);
 /* Whether a name is one of the coordinates, which the zip's shape defines. */
 bool tt_is_coordinate(const tt_token *name);
 
-/* Whether a reduction has this name. */
-bool tt_find_fold(const tt_token *name, tt_fold_kind *fold);
+/* A function that takes in all elements, and so must be all that a statement assigns. */
+typedef struct tt_aggregate {
+    tt_fold_kind fold;
+    bool scan, exclusive;
+} tt_aggregate;
+
+bool tt_find_aggregate(const tt_token *name, tt_aggregate *aggregate);
+
+/* If the rest of the statement is an aggregate, assigns that to `name` and returns true. `bin` is
+ * the value in brackets after the name, or NULL. */
+bool tt_parse_aggregate(tt_parser *parser, const tt_token *name, const tt_value *bin);
+
+/* Stores a value in the elements of a view that the guard lets through. */
+void tt_parser_store(tt_parser *parser, tt_binding *binding, tt_value value);
+
+/* A view as a table that `index` picks from. Sets `place` to that index as an i64. */
+tutti_view tt_parser_table(tt_parser *parser, const tt_binding *binding, tt_value index,
+                           tt_ref *place);
 
 /* The operand of a view that is used element by element. */
 int tt_parser_operand(tt_parser *parser, const tt_binding *binding);

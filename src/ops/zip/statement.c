@@ -1,105 +1,7 @@
-/* Statements: assignments, reductions and conditions. */
+/* Statements: assignments and conditions. */
 #include "ops/zip/parser.h"
 
-bool tt_find_fold(const tt_token *name, tt_fold_kind *fold)
-{
-    static const char *const names[TT_FOLD_KINDS] = {[TT_FOLD_SUM] = "sum",
-                                                     [TT_FOLD_PROD] = "prod",
-                                                     [TT_FOLD_MIN] = "min",
-                                                     [TT_FOLD_MAX] = "max",
-                                                     [TT_FOLD_ARGMIN] = "argmin",
-                                                     [TT_FOLD_ARGMAX] = "argmax",
-                                                     [TT_FOLD_EXACT_SUM] = "exact_sum"};
-    for (*fold = 0; *fold < TT_FOLD_KINDS; ++*fold)
-        if (names[*fold] && tt_token_is(name, names[*fold]))
-            return true;
-    return false;
-}
-
-static bool ends_statement(const tt_token *token)
-{
-    return token->kind == TT_TOKEN_END || tt_token_is(token, ";") || tt_token_is(token, "}");
-}
-
-/* Whether the rest of the statement is a reduction's name with one argument. */
-static bool is_reduction(const tt_parser *parser, tt_fold_kind *fold)
-{
-    tt_token token = tt_token_after(&parser->token);
-    if (!tt_token_is(&token, "(") || !tt_find_fold(&parser->token, fold))
-        return false;
-    for (int depth = 1; depth > 0;) {
-        token = tt_token_after(&token);
-        if (ends_statement(&token))
-            return true; /* and parsing it will say what is missing */
-        if (depth == 1 && tt_token_is(&token, ","))
-            return false;
-        depth += tt_token_is(&token, "(") - tt_token_is(&token, ")");
-    }
-    token = tt_token_after(&token);
-    return ends_statement(&token);
-}
-
-/* The families of types that can take a reduction of a value. */
-static unsigned result_families(tt_fold_kind fold, tt_value value)
-{
-    if (fold == TT_FOLD_EXACT_SUM)
-        return TT_REAL_FAMILY | TT_EXACT_FAMILY;
-    if (fold == TT_FOLD_ARGMIN || fold == TT_FOLD_ARGMAX)
-        return TT_INTEGERS | TT_LOCATED_FAMILY;
-    if (tt_value_is_complex(value))
-        return TT_COMPLEX_FAMILY;
-    return tt_type_in(value.type, TT_INTEGERS) ? TT_INTEGERS | TT_REAL_FAMILY : TT_REAL_FAMILY;
-}
-
-/* Brings a value into the form that its reduction works on. */
-static tt_value prepare_addend(tt_chain *chain, tt_fold_kind *fold, tt_value value,
-                               tutti_type result)
-{
-    if (tt_value_is_complex(value) && *fold != TT_FOLD_SUM && *fold != TT_FOLD_PROD)
-        return tt_value_fail(chain, "only sum and prod take complex numbers");
-    if (tt_value_is_complex(value))
-        *fold = *fold == TT_FOLD_SUM ? TT_FOLD_COMPLEX_SUM : TT_FOLD_COMPLEX_PROD;
-    if (*fold == TT_FOLD_EXACT_SUM && tt_type_in(value.type, TT_INTEGERS))
-        return tt_value_fail(chain,
-                             "exact_sum takes f32 or f64; a sum of integers is exact already");
-    if (tt_type_in(result, TT_LOCATED_FAMILY))
-        value = tt_value_cast(chain, value, tt_part_type(result, 0));
-    if (*fold == TT_FOLD_ARGMIN || *fold == TT_FOLD_ARGMAX)
-        value.part[1] = tt_chain_global_index(chain, &chain->shape);
-    return value;
-}
-
-static void reduce(tt_parser *parser, tt_binding *binding, tt_fold_kind fold)
-{
-    tt_chain *chain = parser->chain;
-    parser->token = tt_token_after(&parser->token);
-    tt_parser_expect(parser, "(");
-    const tt_value value = tt_parse_expression(parser);
-    tt_parser_expect(parser, ")");
-    const tutti_view *view = &binding->arg->view;
-    if (tt_view_count(view) != 1)
-        (void)tt_value_fail(chain, "`%s` takes a reduction, so it must have one element",
-                            binding->name);
-    if (binding->written)
-        (void)tt_value_fail(chain, "`%s` takes a reduction, so it can be assigned only once",
-                            binding->name);
-    if (!tt_type_in(view->type, result_families(fold, value)) || tt_size_of(view->type) < 4)
-        (void)tt_value_fail(chain, "`%s` is %s, which cannot take this reduction of %s values",
-                            binding->name, tt_types[view->type].name, tt_types[value.type].name);
-    const bool picks = fold == TT_FOLD_ARGMIN || fold == TT_FOLD_ARGMAX;
-    if (picks && tt_size_of(tt_part_type(view->type, 1)) == 4 &&
-        tt_view_global_count(&chain->shape) > INT32_MAX)
-        (void)tt_value_fail(chain, "`%s` has a 32-bit index, and the zip has more elements",
-                            binding->name);
-    const tt_value addend = prepare_addend(chain, &fold, value, view->type);
-    const int operand = tt_chain_operand(chain, view, TT_RESULT);
-    if (chain->status == TUTTI_OK && tt_operand_written(&chain->operands.at[operand]))
-        (void)tt_value_fail(chain, "`%s` is also the result of another reduction", binding->name);
-    binding->written = binding->reduced = true;
-    tt_chain_reduce(chain, operand, fold, addend.part, parser->guard);
-}
-
-static void store(tt_parser *parser, tt_binding *binding, tt_value value)
+void tt_parser_store(tt_parser *parser, tt_binding *binding, tt_value value)
 {
     tt_chain *chain = parser->chain;
     const tutti_view *view = &binding->arg->view;
@@ -159,33 +61,35 @@ static tt_value assigned_value(tt_parser *parser, const tt_token *name, const tt
 static void assignment(tt_parser *parser)
 {
     tt_chain *chain = parser->chain;
-    const tt_token name = parser->token, sign = tt_token_after(&name);
+    const tt_token name = parser->token;
     tt_binding *binding = tt_parser_binding(parser, &name);
-    tt_fold_kind fold = TT_FOLD_SUM;
     if (name.kind != TT_TOKEN_NAME)
         (void)tt_value_fail(chain, "expected a statement, such as `y = 2 * x`");
     else if (binding && binding->arg->kind == TUTTI_ARG_PARAM)
         (void)tt_value_fail(chain, "`%s` is a parameter, which cannot be assigned", binding->name);
     if (!tt_parser_check(parser, &name))
         return;
+    parser->token = tt_token_after(&name);
+    const bool binned = tt_parser_accept(parser, "[");
+    const tt_value bin = binned ? tt_parse_expression(parser) : (tt_value){0};
+    if (binned)
+        tt_parser_expect(parser, "]");
+
+    const tt_token sign = parser->token;
     if (!tt_token_is(&sign, "=") &&
         !(sign.length == 2 && strchr("+-*/", sign.start[0]) && sign.start[1] == '='))
         (void)tt_value_fail(chain, "expected `=`");
     if (!tt_parser_check(parser, &sign))
         return;
-
     parser->token = tt_token_after(&sign);
-    if (sign.length > 1 || !is_reduction(parser, &fold)) {
-        const tt_value value = assigned_value(parser, &name, &sign);
-        if (binding)
-            store(parser, binding, value);
-        else
-            set_local(parser, &name, value);
+    if (sign.length == 1 && tt_parse_aggregate(parser, &name, binned ? &bin : NULL)) {
+        /* It has been assigned. */
+    } else if (binned) {
+        (void)tt_value_fail(chain, "bins take only a sum, as in `counts[bin] = sum(1)`");
     } else if (binding) {
-        reduce(parser, binding, fold);
+        tt_parser_store(parser, binding, assigned_value(parser, &name, &sign));
     } else {
-        (void)tt_value_fail(chain, "`%.*s` takes a reduction, so it must be one of the zip's views",
-                            (int)tt_min(name.length, TT_NAME_BYTES), name.start);
+        set_local(parser, &name, assigned_value(parser, &name, &sign));
     }
     (void)tt_parser_check(parser, &name);
 }

@@ -1,54 +1,53 @@
 /* Binds a zip's arguments, finds its shape, and checks what it does to memory. */
+#include "ops/arguments.h"
 #include "ops/check.h"
 #include "ops/zip/parser.h"
 
-#include <stdio.h>
+static tutti_status bind(tt_parser *parser, const char *bundle, const tutti_arg *arg);
 
-tutti_arg tutti_arg_view(const char *name, tutti_view view)
+static tutti_status bind_members(tt_parser *parser, const char *name, const tutti_arg *bundle)
 {
-    return (tutti_arg){.name = name, .kind = TUTTI_ARG_VIEW, .view = view};
+    const tt_binding *first = NULL, *next = parser->binding + parser->bindings;
+    char shapes[2][TT_SHAPE_TEXT_BYTES];
+    for (size_t k = 0; k < bundle->count; k++)
+        TT_TRY(bind(parser, name, &bundle->members[k]));
+    for (; next < parser->binding + parser->bindings; next++) {
+        if (next->arg->kind != TUTTI_ARG_VIEW)
+            continue;
+        first = first ? first : next;
+        if (!tt_view_same_shape(&first->arg->view, &next->arg->view))
+            return tt_fail(TUTTI_ERR_ARGUMENT,
+                           "`%s` has %s elements and `%s` has %s, so they cannot be zipped",
+                           first->name, tt_view_shape_text(&first->arg->view, shapes[0]),
+                           next->name, tt_view_shape_text(&next->arg->view, shapes[1]));
+    }
+    return TUTTI_OK;
 }
 
-tutti_arg tutti_arg_param(const char *name, tutti_type type, const void *value)
+/* Each level makes the name longer, which bounds how deep bundles nest. */
+static tutti_status bind(tt_parser *parser, const char *bundle, const tutti_arg *arg)
 {
-    tutti_arg arg = {.name = name, .kind = TUTTI_ARG_PARAM, .view.type = type};
-    if (!tt_type_valid(type) || !tt_type_in(type, TT_NUMBERS))
-        arg.view.fault = "a parameter's type must be that of a number";
-    else if (!value)
-        arg.view.fault = "its value is NULL";
-    else
-        memcpy(arg.value, value, (size_t)tt_size_of(type));
-    return arg;
-}
-
-static tutti_status bind(tt_parser *parser, const tutti_arg *arg)
-{
-    const size_t length = arg->name ? strnlen(arg->name, TT_NAME_BYTES) : 0;
-    if (length == 0 || length == TT_NAME_BYTES)
-        return tt_fail(TUTTI_ERR_ARGUMENT, "an argument's name must have 1 to %d characters",
+    tt_binding binding = {.arg = arg};
+    TT_TRY(tt_arg_check(arg));
+    const size_t outer = bundle ? strlen(bundle) + 1 : 0, length = outer + strlen(arg->name);
+    if (length >= TT_NAME_BYTES)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s.%s` has more than %d characters", bundle, arg->name,
                        TT_NAME_BYTES - 1);
-    const tt_token name = tt_token_at(arg->name);
+    if (bundle)
+        *stpcpy(binding.name, bundle) = '.';
+    memcpy(binding.name + outer, arg->name, length - outer);
+    const tt_token name = tt_token_at(binding.name);
     if (name.kind != TT_TOKEN_NAME || (size_t)name.length != length)
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "`%s` is not a name; give one with tutti_arg_view or tutti_arg_param",
-                       arg->name);
+                       binding.name);
+    if (arg->kind == TUTTI_ARG_BUNDLE)
+        return bind_members(parser, binding.name, arg);
     if (tt_parser_binding(parser, &name))
-        return tt_fail(TUTTI_ERR_ARGUMENT, "two arguments are called `%s`", arg->name);
+        return tt_fail(TUTTI_ERR_ARGUMENT, "two arguments are called `%s`", binding.name);
     if (parser->bindings == TT_MAX_ARGUMENTS)
         return tt_fail(TUTTI_ERR_ARGUMENT, "it has more than %d arguments", TT_MAX_ARGUMENTS);
-
-    tt_footprint footprint;
-    const char *fault =
-        arg->kind == TUTTI_ARG_VIEW ? tt_view_measure(&arg->view, &footprint) : arg->view.fault;
-    if (!fault && arg->kind != TUTTI_ARG_VIEW &&
-        (arg->kind != TUTTI_ARG_PARAM || !tt_type_valid(arg->view.type) ||
-         !tt_type_in(arg->view.type, TT_NUMBERS)))
-        fault = "it must come from a tutti_arg_* function";
-    if (fault)
-        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is unusable: %s", arg->name, fault);
-    tt_binding *binding = &parser->binding[parser->bindings++];
-    *binding = (tt_binding){.arg = arg};
-    memcpy(binding->name, arg->name, length);
+    parser->binding[parser->bindings++] = binding;
     return TUTTI_OK;
 }
 
@@ -75,7 +74,8 @@ static tutti_view find_shape(tt_parser *parser)
         const tutti_view *view = &b->arg->view;
         if (b->arg->kind != TUTTI_ARG_VIEW || (!b->mentioned && (b->indexed || !coordinates)))
             continue;
-        const int merit = tt_view_count(view) != 1 && b->mentioned ? 4 + TUTTI_MAX_AXES
+        const int merit = (tt_view_count(view) != 1 || view->live) && b->mentioned
+                              ? 4 + TUTTI_MAX_AXES
                           : tt_view_global_count(view) != 1 ? 1 + TUTTI_MAX_AXES + b->mentioned
                                                             : view->axes;
         if (merit > best) {
@@ -114,8 +114,9 @@ static tutti_status check_memory(const tutti_recorder *rec, const tt_parser *par
     for (const tt_binding *b = parser->binding; b < end; b++) {
         tt_buffer buffer;
         if (is_used_view(b))
-            TT_TRY(tt_check_view(rec, &b->arg->view, b->name,
-                                 (b->read ? TT_READ : 0) | (b->written ? TT_WRITTEN : 0), &buffer));
+            TT_TRY(tt_check_view(
+                rec, &b->arg->view, b->name,
+                (b->read ? TT_READ : 0) | (b->written ? TT_WRITTEN : 0) | TT_MAY_BE_LIVE, &buffer));
         for (const tt_binding *other = parser->binding; b->written && other < end; other++)
             if (is_used_view(other))
                 TT_TRY(check_pair(b, other));
@@ -123,41 +124,88 @@ static tutti_status check_memory(const tutti_recorder *rec, const tt_parser *par
     return TUTTI_OK;
 }
 
-static tutti_status describe(tutti_recorder *rec, const char *site, const char *text,
-                             const tutti_arg *args, size_t count)
+/* Terms that are just another view's elements need no copy: the scan reads them where they lie.
+ * Returns the store that is then not needed, or NULL. */
+static tt_operand *spare_copy(const tt_chain *chain, tt_prefix *scan)
+{
+    tt_operand *source = NULL, *copy = NULL;
+    TT_EACH (target, &chain->operands) {
+        const tt_node *terms = &chain->nodes.at[target->value[0]];
+        if (target->role == TT_ELEMENTS && terms->code == TT_NODE_LOAD &&
+            target->view.type == scan->out.type && tt_view_same_place(&target->view, &scan->out)) {
+            source = &chain->operands.at[terms->operand];
+            copy = target;
+        }
+    }
+    if (!source || source->view.type != scan->out.type)
+        return NULL;
+    TT_EACH (other, &chain->operands)
+        if (tt_operand_written(other) && tt_view_overlap(&other->view, &source->view) &&
+            !tt_view_same_place(&other->view, &scan->out))
+            return NULL;
+    scan->in = source->view;
+    return copy;
+}
+
+static tutti_status list_scans(tt_parser *parser, tt_op *zip)
+{
+    tt_op *ops = zip + 1;
+    tt_operand *spared[TT_MAX_SCANS];
+    tt_chain *chain = parser->chain;
+    const tt_operand *live = tt_chain_find(chain, TT_LIVE);
+    TT_EACH (result, &chain->operands)
+        if (live && tt_operand_written(result) && tt_view_overlap(&result->view, &live->view))
+            return tt_fail(TUTTI_ERR_ARGUMENT, "a zip with a scan cannot write its live count");
+    for (int k = 0; k < parser->scans; k++) {
+        ops[k] = (tt_op){.kind = TT_OP_PREFIX, .site = zip->site, .prefix = parser->scan[k]};
+        ops[k].prefix.in.live = NULL;
+        ops[k].prefix.out.live = live ? live->view.data : NULL;
+        spared[k] = spare_copy(chain, &ops[k].prefix);
+    }
+    for (int k = 0; k < parser->scans; k++)
+        if (spared[k])
+            spared[k]->value[0] = 0;
+    TT_TRY(tt_chain_finish(chain));
+    zip->kind = chain->operands.count ? TT_OP_CHAIN : TT_OP_NONE;
+    return TUTTI_OK;
+}
+
+/* The first op is the chain, and `count` is set to how many there are. */
+static tutti_status describe(tutti_recorder *rec, const char *text, const tutti_arg *args,
+                             size_t arguments, tt_op *ops, size_t *count)
 {
     tt_parser parser;
-    if (!text || (!args && count))
+    if (!text || (!args && arguments))
         return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is NULL", text ? "args" : "text");
     if (strnlen(text, TT_MAX_ZIP_TEXT + 1) > TT_MAX_ZIP_TEXT)
         return tt_fail(TUTTI_ERR_ARGUMENT, "the text is longer than %d bytes", TT_MAX_ZIP_TEXT);
     memset(&parser, 0, offsetof(tt_parser, binding));
     parser.chain = &rec->chain;
     parser.text = text;
-    for (size_t k = 0; k < count; k++)
-        TT_TRY(bind(&parser, &args[k]));
+    for (size_t k = 0; k < arguments; k++)
+        TT_TRY(bind(&parser, NULL, &args[k]));
 
     const tutti_view shape = find_shape(&parser);
     tt_chain_start(&rec->chain, &shape);
+    tt_chain_follow_live(&rec->chain, &shape);
     tt_parse_statements(&parser);
-    TT_TRY(tt_chain_finish(&rec->chain));
+    TT_TRY(tt_check_chain(&rec->chain, ops->site));
     TT_TRY(check_memory(rec, &parser));
-    TT_EACH (operand, &rec->chain.operands)
-        operand->site = operand->role == TT_TABLE ? site : NULL;
-    for (const tt_binding *b = parser.binding;
-         rec->recording && b < parser.binding + parser.bindings; b++) {
-        tt_scalar parameter = {.type = b->arg->view.type};
-        memcpy(parameter.name, b->name, sizeof b->name);
-        if (b->arg->kind == TUTTI_ARG_PARAM)
-            TT_TRY(tt_push(&rec->open.parameters, parameter));
-    }
-    return TUTTI_OK;
+    if (shape.live)
+        TT_TRY(tt_check_live(rec, &shape));
+    for (const tt_binding *b = parser.binding; b < parser.binding + parser.bindings; b++)
+        TT_TRY(tt_arg_declare(rec, b->arg, b->name));
+    *count += (size_t)parser.scans;
+    return parser.scans ? list_scans(&parser, ops) : TUTTI_OK;
 }
 
 tutti_status tutti_zip_args(tutti_recorder *rec, const char *text, const tutti_arg *args,
-                            size_t count)
+                            size_t arguments)
 {
     TT_REQUIRE(rec);
-    tt_op op = {.kind = TT_OP_CHAIN, .site = tt_take_site(rec), .chain = &rec->chain};
-    return tt_submit(rec, "zip", &op, describe(rec, op.site, text, args, count));
+    tt_op ops[1 + TT_MAX_SCANS];
+    size_t count = 1;
+    ops[0] = (tt_op){.kind = TT_OP_CHAIN, .site = tt_take_site(rec), .chain = &rec->chain};
+    const tutti_status status = describe(rec, text, args, arguments, ops, &count);
+    return tt_submit_all(rec, "zip", ops, count, status);
 }

@@ -1,86 +1,13 @@
-/* The cases, and Tutti's side of each. */
-#include "steps/cases.h"
+/* The cases that are whole steps. */
+#include "steps/ours.h"
 
 #include "baseline/baseline.h"
-#include "cli.h"
-#include "measure.h"
 
 #include <math.h>
 
-#define V TUTTI_VIEW
-
-typedef struct {
-    step step;
-    tutti_comm *comm;
-    tutti_recorder *rec;
-    tutti_rng *rng;
-    tutti_program *program;
-    tutti_view arrays[8], total; /* the result is the sum of `total`, on any rank */
-    int array_count;
-} ours;
-
-static void replay(step *self)
-{
-    CHECK(tutti_replay(((ours *)self)->program));
-}
-
-static void wait(step *self)
-{
-    CHECK(tutti_wait(((ours *)self)->rec));
-}
-
-static tutti_view array(ours *o, tutti_type type, int64_t count)
-{
-    CHECK(tutti_alloc(o->comm, type, count, &o->arrays[o->array_count]));
-    return o->arrays[o->array_count++];
-}
-
-static double result(step *self)
-{
-    ours *o = (ours *)self;
-    tutti_view sum;
-    double value = 0;
-    CHECK(tutti_alloc(o->comm, TUTTI_F64, 1, &sum));
-    CHECK(tutti_zip(o->rec, "sum = sum(total)", V(sum), tutti_arg_view("total", o->total)));
-    CHECK(tutti_download(o->rec, sum, &value));
-    CHECK(tutti_free(o->comm, sum));
-    return value;
-}
-
-static void close_ours(step *self)
-{
-    ours *o = (ours *)self;
-    CHECK(tutti_program_destroy(o->program));
-    tutti_rng_destroy(o->rng);
-    while (o->array_count)
-        CHECK(tutti_free(o->comm, o->arrays[--o->array_count]));
-    free(o);
-}
-
-static ours *start(tutti_comm *comm)
-{
-    ours *o = cli_calloc(1, sizeof *o);
-    *o = (ours){
-        .step = {replay, wait, result, close_ours}, .comm = comm, .rec = tutti_comm_recorder(comm)};
-    CHECK(tutti_rng_create(comm, TUTTI_RNG_PHILOX, BENCH_SEED, &o->rng));
-    o->total = array(o, TUTTI_F64, 1);
-    return o;
-}
-
-static step *finish(ours *o)
-{
-    CHECK(tutti_record_end(o->rec, &o->program));
-    return &o->step;
-}
-
-static tutti_range range_of(share mine)
-{
-    return (tutti_range){mine.first, mine.count, mine.size};
-}
-
 static step *monte_carlo(tutti_comm *comm, share mine)
 {
-    ours *o = start(comm);
+    ours *o = start(comm, mine);
     const tutti_view total = o->total;
     CHECK(tutti_record_begin(o->rec));
     const tutti_view z = tutti_temp(o->rec, TUTTI_F32, mine.count);
@@ -99,7 +26,7 @@ static double monte_carlo_expected(share mine, double *tolerance)
 
 static step *exact_sum(tutti_comm *comm, share mine)
 {
-    ours *o = start(comm);
+    ours *o = start(comm, mine);
     const tutti_view x = tutti_view_place(array(o, TUTTI_F64, mine.count), 0, range_of(mine));
     CHECK(tutti_zip(o->rec, "x = sin(index)", V(x)));
     CHECK(tutti_record_begin(o->rec));
@@ -137,7 +64,7 @@ static void write_and_run_bucket(step *self)
 
 static step *bucket(tutti_comm *comm, share mine)
 {
-    ours *o = start(comm);
+    ours *o = start(comm, mine);
     const tutti_view send = array(o, TUTTI_F32, BUCKET_OPS * bucket_pitch(mine.size));
     o->total = array(o, TUTTI_F32, BUCKET_OPS * bucket_pitch(mine.size));
     o->step.run = tutti_comm_capabilities(comm)->backend == TUTTI_BACKEND_CPU ? write_and_run_bucket
@@ -152,19 +79,10 @@ static double bucket_expected(share mine, double *tolerance)
     return (double)(BUCKET_OPS * mine.size * mine.ranks);
 }
 
-#ifdef BENCH_CUDA
-#define BASELINES(name) cpu_##name, gpu_##name
-#else
-#define BASELINES(name) cpu_##name, NULL
-#endif
-
-const bench_case bench_cases[] = {
-    {"monte-carlo", "paths", 1 << 28, 1 << 24, monte_carlo, BASELINES(monte_carlo),
-     monte_carlo_expected},
-    {"exact-sum", "f64 addends", 1 << 28, 1 << 24, exact_sum, BASELINES(plain_sum),
-     exact_sum_expected},
-    {"bucket", "f32 in each of 64 allreduces", 256, 256, bucket, BASELINES(bucket),
-     bucket_expected},
-};
-
-const int bench_case_count = COUNT_OF(bench_cases);
+const bench_case whole_cases[] = {{"monte-carlo", "paths", 1 << 28, 1 << 24, monte_carlo,
+                                   BASELINES(monte_carlo), monte_carlo_expected},
+                                  {"exact-sum", "f64 addends", 1 << 28, 1 << 24, exact_sum,
+                                   BASELINES(plain_sum), exact_sum_expected},
+                                  {"bucket", "f32 in each of 64 allreduces", 256, 256, bucket,
+                                   BASELINES(bucket), bucket_expected},
+                                  {0}};

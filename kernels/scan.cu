@@ -1,0 +1,144 @@
+/* A scan in one pass over memory. It is compiled for one type and fold: TT_STORED names the type,
+ * TT_CARRIED the one that sums are carried in, and TT_REDUCTION the fold.
+ *
+ * A tile adds the totals of the tiles before it in its run to the prefix of that run, which the
+ * last tile of the run before has posted. The order of all additions is thus fixed, and a run
+ * repeats bit for bit. Tiles are handed out in order, so a block waits only for blocks that are
+ * running. */
+#include "pack.cuh"
+#include "reach.cuh"
+
+typedef TT_PASTE(tt_, TT_STORED) stored;
+typedef TT_PASTE(tt_, TT_CARRIED) carried;
+#define FOLD TT_PASTE(TT_PASTE(tt_, TT_REDUCTION), TT_PASTE(_, TT_CARRIED))
+
+enum {
+    WARPS = TT_THREADS / 32,
+    LANES = 16 / sizeof(stored),
+    TILE = TT_SCAN_TILE_BYTES / sizeof(stored),
+    ROUNDS = TILE / TT_THREADS / LANES,
+    RUN = TT_THREADS
+};
+
+/* Each lane gets the fold of the lanes up to itself. */
+TT_FN carried scan_warp(carried x)
+{
+    TT_UNROLL
+    for (unsigned distance = 1; distance < 32; distance *= 2) {
+        const carried before = __shfl_up_sync(~0U, x, distance);
+        x = threadIdx.x % 32 >= distance ? FOLD(before, x) : x;
+    }
+    return x;
+}
+
+/* The value and its flag move in one instruction, so they need no fence. */
+TT_FN void post(tt_scan_post *place, carried x)
+{
+    tt_word word;
+    word.TT_CARRIED = x;
+    asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(place), "l"(word.u64),
+                 "l"(1ULL));
+}
+
+TT_FN carried await(const tt_scan_post *place)
+{
+    tt_word word;
+    for (tt_u64 ready = 0, spins = 0; !ready; spins++) {
+        asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(word.u64), "=l"(ready)
+                     : "l"(place));
+        if (spins >> 32)
+            __trap();
+    }
+    return word.TT_CARRIED;
+}
+
+/* The fold of all tiles before this one, whose own is `total`. */
+TT_FN carried look_back(const tt_scan_arguments &scan, tt_u32 tile, carried total, carried none)
+{
+    __shared__ carried of_warp[WARPS], of_run;
+    tt_scan_post *totals = scan.posts + 1, *runs = totals + gridDim.x;
+    if (threadIdx.x == 0)
+        post(totals + tile, total);
+    const carried earlier =
+        scan_warp(threadIdx.x < tile % RUN ? await(totals + tile / RUN * RUN + threadIdx.x) : none);
+    if (threadIdx.x % 32 == 31)
+        of_warp[threadIdx.x / 32] = earlier;
+    if (threadIdx.x == RUN - 1)
+        of_run = tile >= RUN ? await(runs + tile / RUN - 1) : none;
+    __syncthreads();
+    carried before = of_run;
+    for (int warp = 0; warp < WARPS; warp++)
+        before = FOLD(before, of_warp[warp]);
+    if (threadIdx.x == 0 && tile % RUN == RUN - 1)
+        post(runs + tile / RUN, FOLD(before, total));
+    return before;
+}
+
+extern "C" __global__ void __launch_bounds__(TT_THREADS)
+    tutti_scan(const __grid_constant__ tt_scan_arguments scan)
+{
+    __shared__ tt_u32 tile;
+    __shared__ carried of_warp[WARPS];
+    const carried none = scan.identity.value.TT_CARRIED;
+    const tt_i64 count = scan.live ? scan.each * tt_live_count(scan.live, scan.count / scan.each,
+                                                               scan.fault, scan.site)
+                                   : scan.count;
+    if (threadIdx.x == 0)
+        tile = (tt_u32)atomicAdd(&scan.posts->value, 1);
+    __syncthreads();
+    if ((tt_i64)tile * TILE >= count)
+        return;
+    const bool whole = scan.dense && ((tt_i64)tile + 1) * TILE <= count;
+    const tt_i64 first =
+        (tt_i64)tile * TILE + threadIdx.x / 32 * (TILE / WARPS) + threadIdx.x % 32 * LANES;
+
+    stored terms[ROUNDS][LANES];
+    TT_UNROLL
+    for (int round = 0; round < ROUNDS; round++) {
+        const tt_i64 at = first + round * 32 * LANES;
+        if (whole)
+            tt_read<16>(terms[round], (const stored *)scan.in.data + at);
+        TT_UNROLL
+        for (int lane = 0; lane < LANES && !whole; lane++)
+            terms[round][lane] =
+                at + lane < count ? *(const stored *)tt_find(scan.in, at + lane) : (stored)none;
+    }
+    carried start[ROUNDS], running = none; /* within the warp */
+    TT_UNROLL
+    for (int round = 0; round < ROUNDS; round++) {
+        carried own = terms[round][0];
+        TT_UNROLL
+        for (int lane = 1; lane < LANES; lane++)
+            own = FOLD(own, terms[round][lane]);
+        own = FOLD(running, scan_warp(own));
+        start[round] = __shfl_up_sync(~0U, own, 1);
+        start[round] = threadIdx.x % 32 ? start[round] : running;
+        running = __shfl_sync(~0U, own, 31);
+    }
+    if (threadIdx.x % 32 == 0)
+        of_warp[threadIdx.x / 32] = running;
+    __syncthreads();
+    carried total = none, before = none;
+    for (unsigned warp = 0; warp < WARPS; warp++) {
+        before = warp == threadIdx.x / 32 ? total : before;
+        total = FOLD(total, of_warp[warp]);
+    }
+    before = FOLD(look_back(scan, tile, total, none), before);
+
+    TT_UNROLL
+    for (int round = 0; round < ROUNDS; round++) {
+        const tt_i64 at = first + round * 32 * LANES;
+        running = FOLD(before, start[round]);
+        TT_UNROLL
+        for (int lane = 0; lane < LANES; lane++) {
+            const carried next = FOLD(running, terms[round][lane]);
+            terms[round][lane] = (stored)(scan.exclusive ? running : next);
+            running = next;
+            if (!whole && at + lane < count)
+                *(stored *)tt_find(scan.out, at + lane) = terms[round][lane];
+        }
+        if (whole)
+            tt_write<16>((stored *)scan.out.data + at, terms[round]);
+    }
+}
