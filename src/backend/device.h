@@ -82,10 +82,11 @@ struct tt_device_ops {
     bool (*wire_takes)(tt_backend *backend, const tt_call *call);
     tutti_status (*wire_collective)(tt_backend *backend, tt_wire *wire, const tt_call *call);
     /* Transfers start after the queue's earlier work. With `beside`, its later work does not wait
-     * for them until the join. */
+     * for them until the join, which takes the number that their wire's latest start had then. */
     tutti_status (*wire_start)(tt_backend *backend, const tt_wire_transfer *transfers, int count,
                                bool beside);
-    tutti_status (*wire_join)(tt_backend *backend, const tt_wire_transfer *transfers, int count);
+    uint64_t (*wire_starts)(const tt_wire *wire);
+    tutti_status (*wire_join)(tt_backend *backend, tt_wire *wire, uint64_t start);
 };
 
 /* What the library tells a backend module when it opens it. */

@@ -86,7 +86,8 @@ static const tt_transfer *matching_send(const tt_transfer *transfers, int count,
     return NULL;
 }
 
-tutti_status tt_transfers_to_self(const tt_fabric *fabric, const tt_transfer *transfers, int count)
+tutti_status tt_transfers_to_self(const tt_fabric *fabric, const tt_transfer *transfers, int count,
+                                  int stage)
 {
     const tt_transfer *lonely = NULL;
     int unmatched = 0;
@@ -95,8 +96,9 @@ tutti_status tt_transfers_to_self(const tt_fabric *fabric, const tt_transfer *tr
             continue;
         lonely = t;
         const tt_transfer *send = t->sending ? NULL : matching_send(transfers, count, t);
+        send = send && send->start <= t->due && t->start <= send->due ? send : NULL;
         unmatched += send ? -1 : 1;
-        if (!send)
+        if (!send || tt_max(send->start, t->start) != stage)
             continue;
         if (send->count != t->count || send->type != t->type)
             return tt_transfer_mismatch(t, send);

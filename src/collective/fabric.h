@@ -23,7 +23,16 @@ typedef struct tt_transfer {
     int64_t bytes;
     const tt_buffer *buffer; /* the user's, if its elements are not simply at `data` */
     const char *site;        /* of the user's own */
+    int start, due;          /* the stages in which it may begin, and by which it must be done */
 } tt_transfer;
+
+/* Transfers may go in stages, with local work between them that needs only some. Then they are in
+ * the order of their starts, and those of one pair and direction in that of their dues too. */
+typedef struct tt_stages {
+    int last;
+    tutti_status (*between)(void *context); /* runs after each stage but the last */
+    void *context;
+} tt_stages;
 
 /* One of several calls that differ only in their buffers, which are dense, and their counts. */
 typedef struct tt_part {
@@ -34,8 +43,9 @@ typedef struct tt_part {
 typedef struct tt_fabric_ops {
     /* Any collective, among the two or more ranks of this rank's island, by their numbers there. */
     tutti_status (*near)(tt_fabric *fabric, const tt_call *call);
-    /* Transfers with any ranks, which progress together. Those of one pair keep their order. */
-    tutti_status (*exchange)(const tt_transfer *transfers, int count);
+    /* Transfers with any ranks, which progress together. Those of one pair keep their order.
+     * `stages` is NULL if there is just one. */
+    tutti_status (*exchange)(const tt_transfer *transfers, int count, const tt_stages *stages);
     /* The rest may be NULL. As `near`, for several calls at once. */
     tutti_status (*near_parts)(tt_fabric *fabric, const tt_call *call, const tt_part *parts,
                                int count);
@@ -104,8 +114,10 @@ static inline int64_t tt_call_grain(const tt_call *call)
     return tt_max(1, TT_CACHE_LINE / tt_size_of(call->type));
 }
 
-/* Copies each send to this rank itself into the receive that matches it. */
-tutti_status tt_transfers_to_self(const tt_fabric *fabric, const tt_transfer *transfers, int count);
+/* Copies each send to this rank itself into the receive that matches it, if the later of the two
+ * starts in this stage. */
+tutti_status tt_transfers_to_self(const tt_fabric *fabric, const tt_transfer *transfers, int count,
+                                  int stage);
 
 /* Names the two ends of a transfer that do not match. `other` is the sender's description. */
 tutti_status tt_transfer_mismatch(const tt_transfer *receive, const tt_transfer *other);

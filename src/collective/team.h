@@ -73,7 +73,7 @@ static inline tutti_status tt_batch_run(tt_batch *batch)
 {
     const int count = batch->count;
     batch->count = 0;
-    return count ? batch->team->fabric->ops->exchange(batch->transfer, count) : TUTTI_OK;
+    return count ? batch->team->fabric->ops->exchange(batch->transfer, count, NULL) : TUTTI_OK;
 }
 
 /* Small messages go up and down a tree with this many branches at each level. */

@@ -18,7 +18,7 @@ static tutti_status capture_stretch(tutti_program *program, size_t *step, tt_gra
     TT_TRY(backend->device->capture_begin(backend));
     session->capturing = true;
     for (; error.status == TUTTI_OK && *step < program->steps.count && is_captured(program, *step);
-         ++*step)
+         *step += 1 + program->steps.at[*step].span)
         tt_error_keep(&error, tt_program_run_step(program, &program->steps.at[*step]));
     session->capturing = false;
     tt_error_keep(&error,
@@ -30,8 +30,9 @@ tutti_status tt_program_capture(tutti_program *program)
 {
     TT_EACH (transfer, &program->transfers) {
         TT_TRY(tt_push(&program->receipts, *transfer));
-        program->receipts.at[program->receipts.count - 1].bytes = 0;
-        program->receipts.at[program->receipts.count - 1].buffer = NULL;
+        tt_transfer *receipt = &program->receipts.at[program->receipts.count - 1];
+        receipt->bytes = receipt->start = 0;
+        receipt->buffer = NULL;
     }
     for (size_t step = 0; step < program->steps.count;) {
         TT_TRY(tt_push(&program->stretches, (tt_stretch){.step = step}));

@@ -64,8 +64,10 @@ static void describe_step(const tutti_program *program, size_t number, tt_text *
                 count++;
             }
     }
-    if (!op)
+    if (!op) {
+        tt_text_add(text, "step %zu: a wait for earlier transfers\n", number + 1);
         return;
+    }
     tt_text_add(text, "step %zu: %s", number + 1, kind_of(&program->steps.at[number], op, count));
     if (op->kind == TT_OP_CHAIN)
         tt_text_add(text, " over %s", tt_view_shape_text(&op->chain->shape, shape));

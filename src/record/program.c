@@ -137,15 +137,37 @@ static tutti_status agree(tutti_program *program, tutti_status status)
     return tt_error_raise(&error);
 }
 
+typedef struct {
+    const tutti_program *program;
+    const tt_step *step;
+} cursor;
+
+static tutti_status run_to_next_stage(void *context)
+{
+    cursor *at = context;
+    while ((++at->step)->kind == TT_STEP_LOCAL)
+        TT_TRY(tt_program_run_step(at->program, at->step));
+    return TUTTI_OK;
+}
+
+static tutti_status run_transfers(const tutti_program *program, const tt_step *step)
+{
+    const tt_transfer *transfers = &program->transfers.at[step->first];
+    const tt_step *last = step + step->span;
+    tt_stages stages = {0, run_to_next_stage, &(cursor){program, step}};
+    for (const tt_step *inner = step + 1; inner <= last; inner++)
+        stages.last += inner->kind == TT_STEP_TRANSFERS;
+    return transfers->comm->data->ops->exchange(
+        transfers, (int)(last->first + last->count - step->first), &stages);
+}
+
 tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step)
 {
     if (step->kind == TT_STEP_LOCAL)
         return tt_run_local(program->rec->session, &program->ops.at[step->first],
                             program->slots.at[step->first].task);
-    if (step->kind == TT_STEP_TRANSFERS) {
-        const tt_transfer *transfers = &program->transfers.at[step->first];
-        return transfers->comm->data->ops->exchange(transfers, (int)step->count);
-    }
+    if (step->kind == TT_STEP_TRANSFERS)
+        return run_transfers(program, step);
     const tt_item *items = &program->items.at[step->first];
     /* NCCL would match a send that is still under way with a collective's own receive. */
     if (items->after_transfers && step->party->comm->gpu)
@@ -156,8 +178,8 @@ tutti_status tt_program_run_step(const tutti_program *program, const tt_step *st
 
 static tutti_status run_steps(const tutti_program *program)
 {
-    TT_EACH (step, &program->steps)
-        TT_TRY(tt_program_run_step(program, step));
+    for (size_t step = 0; step < program->steps.count; step += 1 + program->steps.at[step].span)
+        TT_TRY(tt_program_run_step(program, &program->steps.at[step]));
     return TUTTI_OK;
 }
 

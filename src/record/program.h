@@ -29,6 +29,9 @@ typedef struct tt_step {
     enum { TT_STEP_LOCAL, TT_STEP_COLLECTIVES, TT_STEP_TRANSFERS } kind;
     size_t first, count; /* of `ops`, `items` or `transfers`; several collectives are packed */
     const tt_party *party;
+    /* Transfers may stay under way through `span` later steps. Each transfer step among those is
+     * one more of their stages, and so is run as a part of this one. */
+    size_t span;
 } tt_step;
 
 /* Where an op of a recording came from, for printing. */
@@ -50,7 +53,7 @@ typedef struct tt_stretch {
 /* What the passes know about one op. */
 typedef struct tt_slot {
     tt_task *task;
-    size_t item, step;
+    size_t item, step;  /* `item` is of `items` or `transfers` */
     uint64_t ancestors; /* a bit for each party whose collectives it depends on */
     size_t turn;        /* ops run in the order of their turns, and then of their calls */
 } tt_slot;

@@ -26,7 +26,7 @@ static tutti_status run_collective_now(const tt_op *op)
     tutti_comm *comm = op->collective.comm;
     if (tt_op_is_transfer(op)) {
         const tt_transfer transfer = tt_transfer_of(op);
-        return tt_comm_fail(comm, comm->data->ops->exchange(&transfer, 1));
+        return tt_comm_fail(comm, comm->data->ops->exchange(&transfer, 1, NULL));
     }
     return tt_collective_run_alone(&op->collective, op->site);
 }

@@ -1,7 +1,8 @@
 /* Puts a list's ops in the order in which they run. Three things differ from call order:
  *
  *  - Neighbouring small collectives are packed into one.
- *  - Sends and receives are held back until something depends on them, and then go together.
+ *  - Sends and receives are held back until something depends on them, and then go together. If
+ *    more follow, that waits only for those that it needs, and the rest stay under way.
  *  - Collectives that depend on no other communicator's go first, by communicator, so that ranks
  *    may call them in different orders.
  *
@@ -11,8 +12,10 @@
 
 #include "collective/run.h"
 
+#include <limits.h>
+
 enum { MOST_SORTED = 63 };
-#define HELD SIZE_MAX /* the step of a transfer that has none yet */
+#define NOT_DUE INT_MAX
 
 static tt_party *party_of(const tutti_program *program, const tt_op *op)
 {
@@ -181,22 +184,71 @@ static size_t assign_turns(tutti_program *program)
 
 typedef struct {
     tutti_program *program;
-    size_t first_held; /* op, or SIZE_MAX */
+    size_t first_held; /* the first op of the exchange in hand, or SIZE_MAX */
     size_t sent;       /* transfers that are in steps */
-    int64_t packed;    /* bytes in the last step */
+    size_t opening;    /* the exchange's first step, if `stage` is past 0 */
+    int stage;
+    int64_t packed; /* bytes in the last step */
 } builder;
 
-static tutti_status release_held(builder *b)
+static tt_transfer *transfer_at(const builder *b, size_t k)
 {
-    const size_t first = b->sent;
-    for (size_t k = 0; k < b->program->slots.count && first < b->program->transfers.count; k++)
-        if (b->program->slots.at[k].step == HELD && tt_op_is_transfer(&b->program->ops.at[k]))
-            b->program->slots.at[k].step = b->program->steps.count;
-    b->first_held = SIZE_MAX;
-    b->sent = b->program->transfers.count;
-    return first == b->sent ? TUTTI_OK
-                            : tt_push(&b->program->steps,
-                                      (tt_step){TT_STEP_TRANSFERS, first, b->sent - first, NULL});
+    return &b->program->transfers.at[b->program->slots.at[k].item];
+}
+
+static bool is_undue(const builder *b, size_t k)
+{
+    return tt_op_is_transfer(&b->program->ops.at[k]) && transfer_at(b, k)->due == NOT_DUE;
+}
+
+/* Makes the transfers that op `k` depends on due in this stage. Returns whether there are any. */
+static bool call_in(const builder *b, size_t k)
+{
+    tt_op *ops = b->program->ops.at;
+    bool any = false;
+    for (size_t held = b->first_held; held < k; held++) {
+        if (!is_undue(b, held) || !tt_op_conflict(&ops[held], &ops[k]))
+            continue;
+        const tt_transfer *needed = transfer_at(b, held);
+        for (tt_transfer *t = transfer_at(b, b->first_held); t <= needed; t++)
+            if (t->due == NOT_DUE && t->comm == needed->comm && t->peer == needed->peer &&
+                t->sending == needed->sending)
+                t->due = b->stage;
+        any = true;
+    }
+    return any;
+}
+
+/* Adds a stage, which starts all transfers that are held. The last one also completes all. */
+static tutti_status add_stage(builder *b, bool last)
+{
+    tutti_program *program = b->program;
+    const size_t first = b->sent, step = program->steps.count;
+    if (b->first_held == SIZE_MAX)
+        return TUTTI_OK;
+    b->sent = program->transfers.count;
+    b->opening = b->stage == 0 ? step : b->opening;
+    TT_TRY(tt_push(&program->steps, (tt_step){TT_STEP_TRANSFERS, first, b->sent - first, NULL, 0}));
+    program->steps.at[b->opening].span = step - b->opening;
+    for (size_t k = b->first_held, left = b->sent - first; left > 0; k++)
+        if (tt_op_is_transfer(&program->ops.at[k]) && program->slots.at[k].item >= first) {
+            program->slots.at[k].step = step;
+            left--;
+        }
+    for (size_t t = program->steps.at[b->opening].first; last && t < b->sent; t++)
+        program->transfers.at[t].due = (int)tt_min(program->transfers.at[t].due, b->stage);
+    b->first_held = last ? SIZE_MAX : b->first_held;
+    b->stage = last ? 0 : b->stage + 1;
+    return TUTTI_OK;
+}
+
+static bool more_transfers_follow(const tutti_program *program, size_t k)
+{
+    for (size_t next = k; next < program->ops.count; next++)
+        if (program->ops.at[next].kind == TT_OP_COLLECTIVE &&
+            program->slots.at[next].turn == program->slots.at[k].turn)
+            return tt_op_is_transfer(&program->ops.at[next]);
+    return false;
 }
 
 static tutti_status add_transfer(builder *b, size_t k)
@@ -208,7 +260,11 @@ static tutti_status add_transfer(builder *b, size_t k)
                                   : TT_PAIRED_NOW;
     if (b->first_held == SIZE_MAX)
         b->first_held = k;
-    return tt_push(&b->program->transfers, tt_transfer_of(op));
+    tt_transfer transfer = tt_transfer_of(op);
+    transfer.start = b->stage;
+    transfer.due = NOT_DUE;
+    b->program->slots.at[k].item = b->program->transfers.count;
+    return tt_push(&b->program->transfers, transfer);
 }
 
 static tutti_status add_collective(builder *b, size_t k)
@@ -218,7 +274,7 @@ static tutti_status add_collective(builder *b, size_t k)
     const tt_item *item = &program->items.at[index];
     const tt_collective *op = &item->op->collective;
     if (item->after_transfers)
-        TT_TRY(release_held(b));
+        TT_TRY(add_stage(b, true));
     TT_TRY(tt_reserve(&program->steps, program->steps.count + 1));
     tt_step *last = &program->steps.at[program->steps.count - !item->apart];
     if (!item->apart &&
@@ -229,7 +285,7 @@ static tutti_status add_collective(builder *b, size_t k)
     }
     b->packed = op->bytes;
     return tt_push(&program->steps,
-                   (tt_step){TT_STEP_COLLECTIVES, index, 1, party_of(program, item->op)});
+                   (tt_step){TT_STEP_COLLECTIVES, index, 1, party_of(program, item->op), 0});
 }
 
 static tutti_status add_op(builder *b, size_t k)
@@ -237,13 +293,16 @@ static tutti_status add_op(builder *b, size_t k)
     const tt_op *op = &b->program->ops.at[k];
     if (tt_op_is_collective(op))
         return add_collective(b, k);
-    if (b->first_held != SIZE_MAX && depends_on_held(b->program, b->first_held, k))
-        TT_TRY(release_held(b));
+    /* A graph cannot end while transfers are under way. */
+    const bool ends_graph =
+        b->program->kept && b->program->rec->session->backend->device && !tt_op_is_captured(op);
+    if (call_in(b, k) || (ends_graph && b->stage > 0))
+        TT_TRY(add_stage(b, ends_graph || !more_transfers_follow(b->program, k)));
     if (tt_op_is_transfer(op))
         return add_transfer(b, k);
     return op->kind == TT_OP_NONE
                ? TUTTI_OK
-               : tt_push(&b->program->steps, (tt_step){TT_STEP_LOCAL, k, 1, NULL});
+               : tt_push(&b->program->steps, (tt_step){TT_STEP_LOCAL, k, 1, NULL, 0});
 }
 
 tutti_status tt_pass_schedule(tutti_program *program)
@@ -255,7 +314,7 @@ tutti_status tt_pass_schedule(tutti_program *program)
             if (program->slots.at[k].turn == turn) {
                 TT_TRY(add_op(&b, k));
                 program->slots.at[k].step =
-                    tt_op_is_transfer(&program->ops.at[k]) ? HELD : program->steps.count - 1;
+                    program->steps.count - 1; /* add_stage mends a transfer's */
             }
-    return release_held(&b);
+    return add_stage(&b, true);
 }

@@ -73,7 +73,8 @@ static const char *expect(void *sequence, bool normal, tutti_type type, size_t c
     return values;
 }
 
-/* The GPU's normals use its quick functions, and the host's do not. */
+/* cuRAND's normals differ a little between the GPU and the host, some f64 ones by as much as f32's.
+ */
 static void compare(tutti_view got, const char *wanted, bool normal)
 {
     const char *values = fetch(got);
@@ -83,7 +84,9 @@ static void compare(tutti_view got, const char *wanted, bool normal)
                      theirs = load_number(got.type, wanted + i * size);
         assert_true(!is_integer(got.type) || ours.bits == theirs.bits);
         CLOSE(ours.re, theirs.re,
-              !on_gpu() || is_integer(got.type) ? 0 : (normal ? 2e4 : 2) * unit_roundoff(got.type));
+              !on_gpu() || is_integer(got.type) ? 0
+              : normal                          ? 1e-3
+                                                : 2 * unit_roundoff(got.type));
     }
 }
 

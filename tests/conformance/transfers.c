@@ -158,6 +158,40 @@ static void other_ops_add_no_waits_between_transfers(void **state)
     }
 }
 
+/* Each zip needs one receive. The sends before it are received only after it, and the first
+ * receive of all is sent last. */
+static void an_op_waits_only_for_the_transfers_that_it_needs(void **state)
+{
+    (void)state;
+    const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    for (int variant = 0; variant < 6; variant++) {
+        const mode how = variant % 2 ? RECORDED : GROUPED;
+        const int64_t count = variant < 2 ? 5 : 400000;
+        tutti_view out[3], in[4];
+        describe("variant %d", variant);
+        for (int m = 0; m < 4; m++)
+            in[m] = buffer(TUTTI_MEMORY, variant > 3, count);
+        for (int m = 0; m < 3; m++)
+            write_message(out[m] = buffer(TUTTI_MEMORY, variant > 3 && m != 1, count), m);
+        begin(how);
+        OK(tutti_recv(rec, world, in[3], ranks > 2 ? next : TUTTI_NOBODY));
+        OK(tutti_send(rec, world, out[0], next));
+        for (int m = 0; m < 3; m++) {
+            OK(tutti_recv(rec, world, in[m], last));
+            OK(m < 2 ? tutti_send(rec, world, out[m + 1], next) : TUTTI_OK);
+            OK(tutti_zip(rec, "out = in", tutti_arg_view("in", in[m]),
+                         tutti_arg_view("out", out[m])));
+        }
+        OK(tutti_send(rec, world, out[2], ranks > 2 ? last : TUTTI_NOBODY));
+        end(how);
+        for (int m = 0; m < 3; m++)
+            check_message(out[m], last, m);
+        if (ranks > 2)
+            check_message(in[3], rank, 2);
+        release_all();
+    }
+}
+
 static void a_group_is_answered_by_lone_calls(void **state)
 {
     (void)state;
@@ -250,5 +284,6 @@ static void a_recorded_shift_replays(void **state)
 SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
       TEST(many_messages_keep_their_order), TEST(transfers_progress_across_other_ops),
       TEST(a_collective_that_depends_on_a_receive), TEST(other_ops_add_no_waits_between_transfers),
+      TEST(an_op_waits_only_for_the_transfers_that_it_needs),
       TEST(a_group_is_answered_by_lone_calls), TEST(a_long_request_in_a_group_gets_its_reply),
       TEST(many_large_strided_faces), TEST(a_recorded_shift_replays));

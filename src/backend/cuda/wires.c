@@ -5,11 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { EVENTS = 16 };
+
 struct tt_wire {
     ncclComm_t comm;
-    CUstream side; /* for transfers that run beside the queue */
-    CUevent done;
-    bool forked;
+    CUstream side;        /* for transfers that run beside the queue */
+    CUevent done[EVENTS]; /* of the latest starts there, by number */
+    uint64_t starts;
+    bool forked; /* during a start */
 };
 
 static tutti_status nccl_status(ncclResult_t result, const char *function)
@@ -47,8 +50,9 @@ static void wire_close(tt_backend *backend, tt_wire *wire, bool abort)
         (void)(abort ? ncclCommAbort : ncclCommDestroy)(wire->comm);
     if (wire->side)
         (void)cuStreamDestroy(wire->side);
-    if (wire->done)
-        (void)cuEventDestroy(wire->done);
+    for (int e = 0; e < EVENTS; e++)
+        if (wire->done[e])
+            (void)cuEventDestroy(wire->done[e]);
     free(wire);
 }
 
@@ -59,7 +63,8 @@ static tutti_status connect_wire(tt_wire *wire, const tt_wire_id *id, int ranks,
     memcpy(&own, id, sizeof own);
     TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
     TT_TRY(TT_CU(cuStreamCreateWithPriority, &wire->side, CU_STREAM_NON_BLOCKING, highest));
-    TT_TRY(TT_CU(cuEventCreate, &wire->done, CU_EVENT_DISABLE_TIMING));
+    for (int e = 0; e < EVENTS; e++)
+        TT_TRY(TT_CU(cuEventCreate, &wire->done[e], CU_EVENT_DISABLE_TIMING));
     return NCCL(ncclCommInitRank, &wire->comm, ranks, own, rank);
 }
 
@@ -160,18 +165,16 @@ static tutti_status wire_collective(tt_backend *backend, tt_wire *wire, const tt
     return status;
 }
 
-static tutti_status wire_join(tt_backend *backend, const tt_wire_transfer *transfers, int count)
+static uint64_t wire_starts(const tt_wire *wire)
+{
+    return wire->starts;
+}
+
+/* An event that has been used again stands for a later start, which will do too. */
+static tutti_status wire_join(tt_backend *backend, tt_wire *wire, uint64_t start)
 {
     TT_ENTER(gpu, backend);
-    for (int k = 0; k < count; k++) {
-        tt_wire *wire = transfers[k].wire;
-        if (!wire->forked)
-            continue;
-        wire->forked = false;
-        TT_TRY(TT_CU(cuEventRecord, wire->done, wire->side));
-        TT_TRY(TT_CU(cuStreamWaitEvent, gpu->queue, wire->done, 0));
-    }
-    return TUTTI_OK;
+    return TT_CU(cuStreamWaitEvent, gpu->queue, wire->done[start % EVENTS], 0);
 }
 
 /* All wires but `kept` go on their own streams. */
@@ -211,7 +214,15 @@ static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *tran
     const ncclResult_t ended = ncclGroupEnd();
     TT_TRY(
         nccl_status(result == ncclSuccess ? ended : result, "a group of NCCL sends and receives"));
-    return beside ? TUTTI_OK : wire_join(backend, transfers, count);
+    for (const tt_wire_transfer *t = transfers; t < transfers + count; t++) {
+        tt_wire *wire = t->wire;
+        if (!wire->forked)
+            continue;
+        wire->forked = false;
+        TT_TRY(TT_CU(cuEventRecord, wire->done[++wire->starts % EVENTS], wire->side));
+        TT_TRY(beside ? TUTTI_OK : wire_join(backend, wire, wire->starts));
+    }
+    return TUTTI_OK;
 }
 
 void tt_gpu_add_wires(tt_device_ops *device)
@@ -223,5 +234,6 @@ void tt_gpu_add_wires(tt_device_ops *device)
     device->wire_takes = wire_takes;
     device->wire_collective = wire_collective;
     device->wire_start = wire_start;
+    device->wire_starts = wire_starts;
     device->wire_join = wire_join;
 }

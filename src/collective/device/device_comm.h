@@ -51,6 +51,6 @@ void tt_device_comm_free(tutti_comm *comm);
 tutti_status tt_device_near(tt_fabric *fabric, const tt_call *call);
 tutti_status tt_device_near_parts(tt_fabric *fabric, const tt_call *call, const tt_part *parts,
                                   int count);
-tutti_status tt_device_exchange(const tt_transfer *transfers, int count);
+tutti_status tt_device_exchange(const tt_transfer *transfers, int count, const tt_stages *stages);
 
 #endif

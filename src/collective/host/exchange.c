@@ -41,7 +41,7 @@ tutti_status tt_exchange_start(tt_exchange *exchange, const tt_transfer *transfe
     if (!exchange->flow)
         return tt_out_of_memory("a group's sends and receives");
     exchange->count = count;
-    exchange->pending = 0;
+    exchange->pending = exchange->stage = 0;
     exchange->waiter.session = NULL;
     for (int k = 0; k < count; k++) {
         const tt_transfer *t = &transfers[k];
@@ -67,7 +67,7 @@ static tutti_status step_all(tt_exchange *exchange, bool sending, bool *progress
 {
     for (tt_flow *flow = exchange->flow; flow < exchange->flow + exchange->count; flow++) {
         const tt_transfer *t = flow->transfer;
-        if (flow->done || t->sending != sending ||
+        if (flow->done || t->sending != sending || t->start > exchange->stage ||
             t->comm->links[t->peer].served[sending] < flow->turn)
             continue;
         TT_TRY(is_near(t) ? tt_near_step(flow, progress) : tt_far_step(flow, progress));
@@ -122,16 +122,42 @@ tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status)
     return status;
 }
 
-static tutti_status exchange_all(const tt_transfer *transfers, int count)
+static tutti_status complete_stage(tt_exchange *exchange)
+{
+    for (const tt_flow *flow = exchange->flow; flow < exchange->flow + exchange->count; flow++) {
+        const tt_transfer *t = flow->transfer;
+        tt_waiter waiter = tt_waiter_for_rank(t->comm, t->peer);
+        while (!flow->done && t->due <= exchange->stage) {
+            TT_TRY(tt_exchange_advance(exchange));
+            TT_TRY(flow->done ? TUTTI_OK : tt_waiter_pause(&waiter));
+        }
+    }
+    return TUTTI_OK;
+}
+
+/* Leaves the last stage under way. */
+static tutti_status run_stages(tt_exchange *exchange, const tt_stages *stages)
+{
+    const tt_transfer *transfers = exchange->flow->transfer;
+    const bool to_self = exchange->pending < exchange->count;
+    for (;; exchange->stage++) {
+        /* The local copies run while the sends travel. */
+        TT_TRY(tt_exchange_send(exchange));
+        if (to_self)
+            TT_TRY(tt_transfers_to_self(&transfers->comm->host, transfers, exchange->count,
+                                        exchange->stage));
+        if (!stages || exchange->stage == stages->last)
+            return TUTTI_OK;
+        TT_TRY(complete_stage(exchange));
+        TT_TRY(stages->between(stages->context));
+    }
+}
+
+static tutti_status exchange_all(const tt_transfer *transfers, int count, const tt_stages *stages)
 {
     tt_exchange exchange;
     TT_TRY(tt_exchange_start(&exchange, transfers, count));
-    const bool to_self = exchange.pending < count;
-    /* The local copies run while the sends travel. */
-    tutti_status status = tt_exchange_send(&exchange);
-    if (status == TUTTI_OK && to_self)
-        status = tt_transfers_to_self(&transfers->comm->host, transfers, count);
-    return tt_exchange_finish(&exchange, status);
+    return tt_exchange_finish(&exchange, run_stages(&exchange, stages));
 }
 
 static tutti_status near(tt_fabric *fabric, const tt_call *call)

@@ -31,6 +31,7 @@ typedef struct tt_flow {
 typedef struct tt_exchange {
     tt_flow *flow;
     int count, pending;
+    int stage; /* transfers that start later are left alone */
     tt_waiter waiter;
     tt_flow few[2 * 32];
 } tt_exchange;
