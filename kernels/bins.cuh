@@ -93,8 +93,8 @@ TT_FN void tt_bins_finish(const tt_chain_head &head, const tt_u64 *bins, int dom
             *words = 0;
         } else {
             tt_accumulator sum;
-            _Pragma("unroll 8") for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++)
-            {
+            TT_ROLLED
+            for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++) {
                 const int place = tt_bin_word<TYPE>(word);
                 const bool kept =
                     place >= 0 && (word >= TT_LIMBS || place < tt_bin_words(TYPE) - 3);

@@ -52,22 +52,21 @@ TT_FN tt_f64 tt_value_of(const tt_accumulator &sum)
     return tt_exact_round_f64(&sum);
 }
 
-/* A group's f32 values are added as f32, since converting each to f64 is slow. That sum may
- * overflow, so their eighths are added too; those alone would lose the bits of tiny values. */
-struct tt_group_sum {
-    tt_f32 whole = 0, eighths = 0;
-};
-
-TT_FN void tt_group_take(tt_group_sum &group, tt_f32 x)
+/* A group's f32 values are added as f32, since converting each to f64 is slow, unless that
+ * overflows. */
+template <int LANES> TT_FN void tt_add_group(tt_word &sum, const tt_f32 (&values)[LANES])
 {
-    group.whole += x;
-    group.eighths = fmaf(x, 0.125F, group.eighths);
-}
-
-TT_FN void tt_add_group(tt_word &sum, tt_group_sum group)
-{
-    const bool fits = fabsf(group.whole) <= 0x1.fffffep127F;
-    sum.f64 = fma((tt_f64)(fits ? group.whole : group.eighths), fits ? 1.0 : 8.0, sum.f64);
+    tt_f32 total = values[0];
+    TT_UNROLL
+    for (int lane = 1; lane < LANES; lane++)
+        total += values[lane];
+    if (__builtin_expect(LANES == 1 || fabsf(total) <= 0x1.fffffep127F, 1)) {
+        sum.f64 += total;
+        return;
+    }
+    TT_UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        sum.f64 += values[lane];
 }
 
 /* Thread 0 gets the result. The order of the merges is fixed, so a run repeats bit for bit. */
@@ -156,7 +155,8 @@ TT_FN void tt_exact_start(tt_accumulator *sum)
 
 TT_FN void tt_exact_post(const tt_chain_head &head, int result, tt_partial own, tt_accumulator *sum)
 {
-    for (unsigned distance = 16; distance > 0; distance /= 2) {
+    _Pragma("unroll 1") for (unsigned distance = 16; distance > 0; distance /= 2)
+    {
         const tt_f64 high = __shfl_down_sync(~0U, own.value.f64, distance);
         const tt_f64 low = __shfl_down_sync(~0U, own.second.f64, distance);
         if (threadIdx.x % 32 < distance) {

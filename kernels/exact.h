@@ -54,6 +54,15 @@ TT_FN void tt_exact_clear(tt_accumulator *sum)
         *tt_exact_word(sum, word) = 0;
 }
 
+TT_FN void tt_exact_copy(tt_accumulator *to, const tt_accumulator *from)
+{
+    TT_ROLLED
+    for (int i = 0; i < TT_LIMBS; i++)
+        to->limb[i] = from->limb[i];
+    for (int k = 0; k < 3; k++)
+        to->special[k] = from->special[k];
+}
+
 TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
 {
     for (int i = 0; i < TT_LIMBS; i++)
@@ -66,6 +75,7 @@ TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
 TT_FN void tt_exact_normalize(tt_accumulator *sum)
 {
     tt_i64 carry = 0;
+    TT_ROLLED
     for (int i = 0; i < TT_LIMBS - 1; i++) {
         const tt_i64 limb = (tt_i64)((tt_u64)sum->limb[i] + (tt_u64)carry);
         sum->limb[i] = limb & 0xffffffffLL;
@@ -93,15 +103,18 @@ TT_COLD_FN tt_f64 tt_exact_round(const tt_accumulator *sum, int precision, int l
     if (sum->special[1] || sum->special[2])
         return sum->special[1] ? infinity : -infinity;
 
-    tt_accumulator magnitude = *sum;
+    tt_accumulator magnitude;
+    tt_exact_copy(&magnitude, sum);
     tt_exact_normalize(&magnitude);
     const tt_f64 sign = magnitude.limb[TT_LIMBS - 1] < 0 ? -1.0 : 1.0;
     if (sign < 0) {
+        TT_ROLLED
         for (int i = 0; i < TT_LIMBS; i++)
             magnitude.limb[i] = (tt_i64)(0 - (tt_u64)magnitude.limb[i]);
         tt_exact_normalize(&magnitude);
     }
     int top = TT_LIMBS - 1;
+    TT_ROLLED
     while (top >= 0 && magnitude.limb[top] == 0)
         top--;
     if (top < 0)

@@ -110,7 +110,7 @@ TT_FN void tt_exact_store(tt_accumulator *sum, int type, void *out)
         *(tt_f64 *)out = tt_exact_round_f64(sum);
     } else {
         tt_exact_normalize(sum);
-        *(tt_accumulator *)out = *sum;
+        tt_exact_copy((tt_accumulator *)out, sum);
     }
 }
 

@@ -121,7 +121,7 @@ typedef struct {
 } tt_copy_view_arguments;
 
 /* A scan's tile has this many bytes of terms. */
-enum { TT_SCAN_TILE_BYTES = TT_THREADS * 64 };
+enum { TT_SCAN_TILE_BYTES = TT_THREADS * 128 };
 
 /* A tile's total, or a run of tiles' prefix. Zero means that it is not there yet. */
 typedef struct {

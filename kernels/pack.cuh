@@ -60,6 +60,21 @@ template <int UNIT, class T> TT_FN void tt_write_one(void *address, T element)
     tt_write<UNIT>(address, one);
 }
 
+/* Bytes AT to AT + BYTES - 1 of the chunk of a struct that starts at `base`. */
+template <int AT, int BYTES> TT_FN void tt_chunk_read(tt_u32 (&chunk)[4], const char *base)
+{
+    __builtin_assume(__isGlobal(base));
+    const auto unit = *(const typename tt_unit<BYTES>::type *)(base + AT);
+    memcpy((char *)chunk + AT, &unit, BYTES);
+}
+
+template <int AT, int BYTES> TT_FN void tt_chunk_write(const tt_u32 (&chunk)[4], char *base)
+{
+    typename tt_unit<BYTES>::type unit;
+    memcpy(&unit, (const char *)chunk + AT, BYTES);
+    __stwb((typename tt_unit<BYTES>::type *)(base + AT), unit); /* a plain store may get split */
+}
+
 /* Waits for the kernel ahead, if this one was launched early, and lets the next be launched so.
  * That hides the gap between small kernels. */
 TT_FN void tt_take_turn()

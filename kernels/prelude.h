@@ -6,6 +6,8 @@
 #define TT_FN static __device__ __forceinline__
 #define TT_COLD_FN static __device__ __noinline__
 #define TT_UNROLL _Pragma("unroll")
+#define TT_ROLLED                                                                                  \
+    _Pragma("unroll 4") /* a long loop off the hot path, which would be slow to compile */
 typedef signed char tt_i8;
 typedef unsigned char tt_u8;
 typedef short tt_i16;
@@ -22,6 +24,7 @@ typedef unsigned long long tt_u64;
 #define TT_FN static inline __attribute__((always_inline, unused))
 #define TT_COLD_FN static __attribute__((noinline, unused))
 #define TT_UNROLL _Pragma("GCC unroll 16")
+#define TT_ROLLED
 typedef int8_t tt_i8;
 typedef uint8_t tt_u8;
 typedef int16_t tt_i16;

@@ -20,6 +20,11 @@ enum {
     RUN = TT_THREADS
 };
 
+TT_COLD_FN stored *find(const tt_strided &view, tt_i64 element)
+{
+    return (stored *)tt_find(view, element);
+}
+
 /* Each lane gets the fold of the lanes up to itself. */
 TT_FN carried scan_warp(carried x)
 {
@@ -101,8 +106,7 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
             tt_read<16>(terms[round], (const stored *)scan.in.data + at);
         TT_UNROLL
         for (int lane = 0; lane < LANES && !whole; lane++)
-            terms[round][lane] =
-                at + lane < count ? *(const stored *)tt_find(scan.in, at + lane) : (stored)none;
+            terms[round][lane] = at + lane < count ? *find(scan.in, at + lane) : (stored)none;
     }
     carried start[ROUNDS], running = none; /* within the warp */
     TT_UNROLL
@@ -136,7 +140,7 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
             terms[round][lane] = (stored)(scan.exclusive ? running : next);
             running = next;
             if (!whole && at + lane < count)
-                *(stored *)tt_find(scan.out, at + lane) = terms[round][lane];
+                *find(scan.out, at + lane) = terms[round][lane];
         }
         if (whole)
             tt_write<16>((stored *)scan.out.data + at, terms[round]);

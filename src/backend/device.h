@@ -72,10 +72,11 @@ struct tt_device_ops {
     tutti_status (*pin)(tt_backend *backend, void *host, int64_t bytes, void **alias);
     void (*unpin)(tt_backend *backend, void *host);
 
-    /* Opening, aborting and closing block, and may be called from any thread. */
+    /* Opening, aborting and closing block, and may be called from any thread. A wire of two ranks
+     * with a `sender`, not -1, is connected that way at once, so that no later transfer blocks. */
     tutti_status (*wire_make_id)(tt_backend *backend, tt_wire_id *id);
     tutti_status (*wire_open)(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
-                              tt_wire **wire);
+                              int sender, tt_wire **wire);
     void (*wire_close)(tt_backend *backend, tt_wire *wire, bool abort);
     tutti_status (*wire_check)(tt_backend *backend, tt_wire *wire);
     /* Whether the vendor's library has this collective. All ranks get the same answer. */

@@ -83,9 +83,13 @@ tutti_status tt_heap_alloc_as(tt_heap *heap, int64_t bytes, bool pinned, char **
             break;
     }
     if (!slab) {
-        TT_TRY(add_slab(heap, bytes, pinned));
+        /* Arrays that all start a page would compete for the same sets of a CPU's caches. */
+        const int64_t colour = heap->backend->device || bytes <= SLAB_BYTES
+                                   ? 0
+                                   : heap->colours++ % 8 * 17 * TT_ALIGNMENT;
+        TT_TRY(add_slab(heap, bytes + colour, pinned));
         slab = heap->slabs;
-        gap = slab->segment.base;
+        gap = slab->segment.base + colour;
     }
     slab->allocations++;
     if (slab->exported)

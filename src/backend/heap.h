@@ -55,7 +55,7 @@ typedef struct tt_heap {
     tt_slab *slabs;
     tt_exports *exports; /* NULL unless ranks share a device */
     char *area[TT_AREA_COUNT], *outbox;
-    int64_t outbox_bytes;
+    int64_t outbox_bytes, colours;
 } tt_heap;
 
 tutti_status tt_heap_alloc_as(tt_heap *heap, int64_t bytes, bool pinned, char **base);

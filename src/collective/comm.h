@@ -17,7 +17,6 @@ typedef struct tt_link {
     uint64_t recorded[2];                /* sends and receives in programs */
     uint64_t cells[2], cells_freed;      /* of its near queues */
     uint64_t pieces[2], peers_pieces[2]; /* of paced GPU transfers, that each end has queued */
-    bool wired[2];                       /* the user has had a transfer with it through NCCL */
 } tt_link;
 
 struct tutti_comm {

@@ -2,6 +2,7 @@
 #include "reference.h"
 #include "support.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -41,6 +42,40 @@ static void bundles_nest_and_pair_their_members(void **state)
             TUTTI_ERR_ARGUMENT, "no members");
     tutti_arg endless = tutti_arg_bundle("loop", &endless, 1);
     REFUSED(tutti_zip(rec, "energy = 0", V(energy), endless), TUTTI_ERR_ARGUMENT, "63 characters");
+}
+
+/* Random choices of fields to write, for structs of several sizes. The array ends where the last
+ * field in use does. */
+static void only_the_written_fields_change(void **state)
+{
+    (void)state;
+    enum { N = 1100 };
+    uint64_t seed = 1;
+    for (int trial = 0; trial < (on_gpu() ? 12 : 200); trial++) {
+        const tutti_type type = (tutti_type[]){TUTTI_U32, TUTTI_U64, TUTTI_U16}[trial % 3];
+        const int64_t fields = 2 + choose(&seed, 7), used = 2 + choose(&seed, fields - 1),
+                      written = 1 + choose(&seed, (1 << used) - 1),
+                      size = (int64_t)tutti_type_size(type);
+        const tutti_view all = allocate(PLAIN_MEMORY, type, (N - 1) * fields + used);
+        tutti_arg args[8];
+        char text[200] = "first = a";
+        for (int64_t f = 0; f < used; f++) {
+            args[f] = tutti_arg_view(
+                &"a\0b\0c\0d\0e\0f\0g\0h"[2 * f],
+                tutti_view_step(tutti_view_slice(all, 0, f, (N - 1) * fields + 1), 0, fields));
+            if (written >> f & 1)
+                (void)snprintf(text + strlen(text), sizeof text - strlen(text), "; %s += first",
+                               args[f].name);
+        }
+        describe("%s on %lld fields of %s", text, (long long)fields, tutti_type_name(type));
+        OK(tutti_zip(rec, "all = index", V(all)));
+        OK(tutti_zip_args(rec, text, args, (size_t)used));
+        const char *after = fetch(all);
+        for (int64_t i = 0; i < tutti_view_count(all); i++)
+            assert_int_equal(load_number(type, after + i * size).bits,
+                             i + (written >> i % fields & 1) * (i - i % fields));
+        release_all();
+    }
 }
 
 static void boxes_of_one_grid_overlap_only_where_they_share_cells(void **state)
@@ -171,5 +206,6 @@ static void a_fill_of_every_type(void **state)
 
 SUITE(records, TEST(bundles_nest_and_pair_their_members),
       TEST(boxes_of_one_grid_overlap_only_where_they_share_cells),
-      TEST(a_live_count_changes_between_replays), TEST(a_live_fill_is_the_start_of_a_whole_one),
-      TEST(mistakes_with_live_counts), TEST(a_fill_of_every_type));
+      TEST(only_the_written_fields_change), TEST(a_live_count_changes_between_replays),
+      TEST(a_live_fill_is_the_start_of_a_whole_one), TEST(mistakes_with_live_counts),
+      TEST(a_fill_of_every_type));

@@ -202,9 +202,8 @@ static void a_group_is_answered_by_lone_calls(void **state)
                      reply = buffer(TUTTI_MEMORY, false, 100000);
     write_message(head, 0);
     write_message(body, 1);
-    for (int round = 0; round < 2;
-         round++) { /* NCCL connects in the first, which waits for both ends */
-        const mode how = rank == 0 && round > 0 ? GROUPED : ALONE;
+    for (int round = 0; round < 2; round++) {
+        const mode how = rank == 0 && round == 0 ? GROUPED : ALONE;
         begin(how);
         OK(rank == 0 ? tutti_send(rec, world, head, 1)
                      : tutti_recv(rec, world, head, rank == 1 ? 0 : TUTTI_NOBODY));

@@ -56,8 +56,10 @@
 #define VALUE_ENTRY(id, type, unused)                                                              \
     .select[TUTTI_##id] = sizeof(tt_##type) == 4 ? select_4 : select_8,                            \
     .bin[TUTTI_##id] = bin_##type,
-#define REAL_ENTRY(id, type, unused)                                                               \
-    .interleave[TUTTI_##id] = interleave_##type, .exact_sum[TUTTI_##id] = exact_sum_##type,
+#define REAL_ENTRY(id, type, unused) .exact_sum[TUTTI_##id] = exact_sum_##type,
+#define RECORD_ENTRY(name, fields)                                                                 \
+    .split[sizeof(tt_##name) == 8][fields] = split_##name##_##fields,                              \
+                                .join[sizeof(tt_##name) == 8][fields] = join_##name##_##fields,
 
 /* clang-format off */
 const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
@@ -66,6 +68,7 @@ const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
 #include "kernels/samplers.def"
     FOR_VALUES(FOR_SOURCES, CAST_ENTRY)
     FOR_STORED(STORED_ENTRY)
+    FOR_RECORDS(RECORD_ENTRY)
     FOR_VALUES(VALUE_ENTRY, 0)
     FOR_REALS(REAL_ENTRY, 0)
     FOR_VALUES(FOLD_ENTRY, SUM)

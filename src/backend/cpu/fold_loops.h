@@ -77,12 +77,21 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     }
 
 #define BIN_IN(type, domain)                                                                       \
-    static void bin_##type(tt_word *sums, const int64_t *bins, const void *values, int64_t n)      \
+    static int64_t bin_##type(tt_word *sums, int64_t length, const int64_t *bins,                  \
+                              const void *values, const int32_t *wanted, int64_t n)                \
     {                                                                                              \
-        for (int64_t i = 0; i < n; i++)                                                            \
-            if (bins[i] >= 0)                                                                      \
+        int64_t stray = -1;                                                                        \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)                                    \
+        {                                                                                          \
+            if (wanted && !wanted[i])                                                              \
+                continue;                                                                          \
+            if (__builtin_expect((uint64_t)bins[i] >= (uint64_t)length, 0))                        \
+                stray = stray < 0 ? i : stray;                                                     \
+            else                                                                                   \
                 sums[bins[i]].domain = tt_SUM_##domain(                                            \
                     sums[bins[i]].domain, (tt_##domain)((const tt_##type *)values)[i]);            \
+        }                                                                                          \
+        return stray;                                                                              \
     }
 
 /* clang-format off */

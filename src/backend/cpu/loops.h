@@ -7,7 +7,7 @@
 #include "core/chain.h"
 
 /* Elements in a tile: enough to hide a call, and few enough that a chain's values stay in L1. */
-enum { TT_TILE = 512, TT_VALUE_TYPES = TUTTI_F64 + 1 };
+enum { TT_TILE = 512, TT_MOST_FIELDS = 8, TT_VALUE_TYPES = TUTTI_F64 + 1 };
 
 typedef void tt_map_loop(void *out, const void *a, const void *b, const void *c, int64_t n);
 
@@ -24,9 +24,13 @@ typedef struct tt_chain_loops {
     tt_map_loop *cast[TT_VALUE_TYPES][TT_VALUE_TYPES]; /* [to][from] */
     tt_map_loop *round[TT_VALUE_TYPES];
     tt_map_loop *select[TT_VALUE_TYPES];
-    tt_map_loop *interleave[TT_VALUE_TYPES];
+
     tt_load_loop *load[TUTTI_TYPE_COUNT];
     tt_store_loop *store[TT_VALUE_TYPES];
+    /* Between records and an array for each field, by whether a field has 8 bytes or 4, and by
+     * their number. A field whose array is NULL is not written. */
+    void (*split[2][TT_MOST_FIELDS + 1])(char *const *fields, const void *records, int64_t n);
+    void (*join[2][TT_MOST_FIELDS + 1])(void *records, const char *const *fields, int64_t n);
     tt_fold_loop *fold[TT_FOLD_KINDS][TT_VALUE_TYPES];
     void (*exact_sum[TT_VALUE_TYPES])(tt_accumulator *sum, const void *values, int64_t n);
     void (*count_up)(int64_t *out, int64_t first, int64_t step, int64_t n);
@@ -42,8 +46,10 @@ typedef struct tt_chain_loops {
     /* Returns the fold of `before` and all `n` values. */
     tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, const void *values, tt_word before,
                                                     bool exclusive, int64_t n);
-    /* Adds values to f64 or 64-bit integer sums. A value whose bin is negative is left out. */
-    void (*bin[TT_VALUE_TYPES])(tt_word *sums, const int64_t *bins, const void *values, int64_t n);
+    /* Adds the `wanted` values, or all, to f64 or 64-bit integer sums. Returns the place of one
+     * whose bin is out of range, or -1. */
+    int64_t (*bin[TT_VALUE_TYPES])(tt_word *sums, int64_t length, const int64_t *bins,
+                                   const void *values, const int32_t *wanted, int64_t n);
 } tt_chain_loops;
 
 /* The loops that collectives reduce with, by the type that they accumulate in. */

@@ -64,18 +64,62 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
         ((tt_f64 *)values)[i] = tt_exact_round_f64(&ELEMENT(accumulator, elements, stride));
 }
 
-#define INTERLEAVE(id, name, unused)                                                               \
-    static void interleave_##name(void *out, const void *a, const void *b, const void *c,          \
-                                  int64_t n)                                                       \
+/* The compiler turns these into permutations of vectors, for the numbers of fields that are listed.
+ * Where some fields must stay as they are, records go through a block and a masked copy. */
+#define RECORDS(name, FIELDS)                                                                      \
+    static void split_##name##_##FIELDS(char *const *fields, const void *records, int64_t n)       \
     {                                                                                              \
-        (void)c;                                                                                   \
-        TT_SIMD                                                                                    \
-        for (int64_t i = 0; i < n; i++) {                                                          \
-            ((tt_##name *)out)[2 * i] = ((const tt_##name *)a)[i];                                 \
-            ((tt_##name *)out)[2 * i + 1] = ((const tt_##name *)b)[i];                             \
+        tt_##name *to[FIELDS];                                                                     \
+        memcpy(to, fields, sizeof to);                                                             \
+        _Pragma("GCC ivdep") for (int64_t i = 0; i < n; i++)                                       \
+        {                                                                                          \
+            TT_UNROLL                                                                              \
+            for (int k = 0; k < (FIELDS); k++)                                                     \
+                to[k][i] = ((const tt_##name *)records)[i * (FIELDS) + k];                         \
+        }                                                                                          \
+    }                                                                                              \
+    TT_FN void weave_##name##_##FIELDS(tt_##name *out, const tt_##name *const *from,               \
+                                       int64_t first, int64_t n)                                   \
+    {                                                                                              \
+        _Pragma("GCC ivdep") for (int64_t i = 0; i < n; i++)                                       \
+        {                                                                                          \
+            TT_UNROLL                                                                              \
+            for (int k = 0; k < (FIELDS); k++)                                                     \
+                out[i * (FIELDS) + k] = from[k][first + i];                                        \
+        }                                                                                          \
+    }                                                                                              \
+    static void join_##name##_##FIELDS(void *records, const char *const *fields, int64_t n)        \
+    {                                                                                              \
+        enum { BLOCK = 32 };                                                                       \
+        const tt_##name *from[FIELDS], *any = NULL;                                                \
+        _Alignas(TT_CACHE_LINE) tt_##name block[BLOCK * (FIELDS)], mask[BLOCK * (FIELDS)];         \
+        bool all = true;                                                                           \
+        for (int k = 0; k < (FIELDS); k++) {                                                       \
+            any = fields[k] ? (const tt_##name *)fields[k] : any;                                  \
+            all &= fields[k] != NULL;                                                              \
+        }                                                                                          \
+        for (int k = 0; k < (FIELDS); k++)                                                         \
+            from[k] = fields[k] ? (const tt_##name *)fields[k] : any;                              \
+        if (all)                                                                                   \
+            weave_##name##_##FIELDS(records, from, 0, n);                                          \
+        for (int k = 0; k < (FIELDS); k++)                                                         \
+            mask[k] = fields[k] != NULL;                                                           \
+        TT_UNROLL                                                                                  \
+        for (size_t filled = FIELDS; filled < BLOCK * (size_t)(FIELDS); filled *= 2)               \
+            memcpy(mask + filled, mask, filled * sizeof *mask);                                    \
+        for (int64_t first = 0; first < n && any && !all; first += BLOCK) {                        \
+            const int64_t count = tt_min(BLOCK, n - first);                                        \
+            tt_##name *out = (tt_##name *)records + first * (FIELDS);                              \
+            weave_##name##_##FIELDS(block, from, first, count);                                    \
+            TT_SIMD                                                                                \
+            for (int64_t j = 0; j < count * (FIELDS); j++)                                         \
+                if (mask[j])                                                                       \
+                    out[j] = block[j];                                                             \
         }                                                                                          \
     }
-FOR_REALS(INTERLEAVE, 0)
+#define FOR_RECORDS(X)                                                                             \
+    X(u32, 2) X(u32, 3) X(u32, 4) X(u32, 8) X(u64, 2) X(u64, 3) X(u64, 4) X(u64, 8)
+FOR_RECORDS(RECORDS)
 
 static void count_up(int64_t *out, int64_t first, int64_t step, int64_t n)
 {

@@ -12,8 +12,19 @@ typedef struct tt_cell {
     int32_t last_use; /* the last node that reads it; past the end for an output; 0 for none */
     int16_t target;   /* 1 + the operand that it is computed straight into, or 0 */
     bool in_place;    /* a load that is read where it lies */
+    bool split;       /* a load that comes with its record */
     bool by_blocks;   /* random values at consecutive positions */
 } tt_cell;
+
+/* Operands that are fields of the same records, or the two parts of a complex one. They are taken
+ * apart and put together a vector at a time. */
+typedef struct tt_record {
+    int first; /* the operand that has field 0 */
+    int size, fields;
+    tt_ref loaded[TT_MOST_FIELDS], stored[TT_MOST_FIELDS]; /* nodes, or none */
+    bool loads, stores;
+    char *room[TT_MOST_FIELDS];
+} tt_record;
 
 typedef struct tt_tiles {
     const tt_chain_loops *loops;
@@ -22,6 +33,8 @@ typedef struct tt_tiles {
     int64_t rows, width; /* of a tile: several rows only if they are short */
     TT_VECTOR(tt_cell) cells;
     TT_VECTOR(tt_ref) varying; /* the nodes to evaluate for each tile */
+    TT_VECTOR(tt_record) records;
+    uint64_t joined; /* a bit for each operand that is stored with its record */
     TT_VECTOR(char) memory;
     TT_VECTOR(tt_accumulator) sums; /* one for each exact sum */
     TT_VECTOR(tt_word) bins;        /* the sums of all bins, operand by operand */
@@ -33,6 +46,16 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
 void tt_tiles_run(tt_tiles *tiles);
 
 void tt_tiles_free(tt_tiles *tiles);
+
+/* tiles_records.c. Lists the records, and marks the loads and stores that go with them. */
+tutti_status tt_records_find(tt_tiles *tiles);
+
+/* A row of `count` records goes to the rooms from element `first` on, or comes from the values. If
+ * it `ends` the array, the last record may have no memory past its last field in use. */
+void tt_record_load(const tt_tiles *tiles, const tt_record *record, const char *row, int64_t first,
+                    int64_t count, bool ends);
+void tt_record_store(const tt_tiles *tiles, const tt_record *record, char *row, int64_t first,
+                     int64_t count);
 
 /* tiles_bins.c. Returns the words that an operand's bins take. */
 int64_t tt_bins_words(const tt_operand *bins);

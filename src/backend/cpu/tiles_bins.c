@@ -18,22 +18,21 @@ void tt_bins_add(const tt_tiles *tiles, const tt_operand *bins, tt_word *sums, i
     const int32_t *wanted = cells[bins->condition].values;
     const void *values = cells[bins->value[0]].values;
     const tutti_type type = tt_chain_type(tiles->chain, bins->value[0]);
-    int64_t checked[TT_TILE];
-    for (int64_t i = 0; i < count; i++) {
-        const bool inside = (uint64_t)index[i] < (uint64_t)length, counts = !wanted || wanted[i];
-        if (__builtin_expect(counts && !inside, 0))
-            tt_cpu_fault(tiles->fault, TT_FAULT_BIN, bins->site, index[i], length);
-        checked[i] = inside & counts ? index[i] : -1;
+    const bool exact = bins->fold == TT_FOLD_EXACT_SUM;
+    int64_t stray =
+        exact ? -1 : tiles->loops->bin[type](sums, length, index, values, wanted, count);
+    for (int64_t i = 0; i < count && exact; i++) {
+        if (wanted && !wanted[i])
+            continue;
+        if ((uint64_t)index[i] >= (uint64_t)length)
+            stray = stray < 0 ? i : stray;
+        else
+            tt_exact_add((tt_accumulator *)sums + index[i], type == TUTTI_F32
+                                                                ? (double)((const float *)values)[i]
+                                                                : ((const double *)values)[i]);
     }
-    if (bins->fold != TT_FOLD_EXACT_SUM) {
-        tiles->loops->bin[type](sums, checked, values, count);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        if (checked[i] >= 0)
-            tt_exact_add((tt_accumulator *)sums + checked[i],
-                         type == TUTTI_F32 ? (double)((const float *)values)[i]
-                                           : ((const double *)values)[i]);
+    if (stray >= 0)
+        tt_cpu_fault(tiles->fault, TT_FAULT_BIN, bins->site, index[stray], length);
 }
 
 void tt_bins_finish(const tt_operand *bins, tt_word *sums)

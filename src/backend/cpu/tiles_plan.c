@@ -5,9 +5,6 @@
 
 enum { INNER = TUTTI_MAX_AXES - 1, SHORT_ROW = TT_TILE / 4 };
 
-/* The spare line keeps rooms out of each other's cache sets. */
-enum { ROOM_BYTES = TT_TILE * sizeof(tt_word) + TT_CACHE_LINE };
-
 /* Whether a tile of an operand can be used as an array of values. */
 static bool is_plain(const tt_tiles *tiles, const tt_operand *operand)
 {
@@ -95,7 +92,7 @@ static void skip_copies(tt_tiles *tiles)
 
 static bool needs_room(const tt_cell *cell)
 {
-    return cell->last_use && !cell->in_place && !cell->target;
+    return cell->last_use && !cell->in_place && !cell->split && !cell->target;
 }
 
 /* Numbers the rooms in `room`, and returns how many there are. One is free again after the last
@@ -122,6 +119,63 @@ static size_t assign_rooms(const tt_tiles *tiles, tt_ref room[TT_MAX_NODES])
     return rooms;
 }
 
+/* A long row gets as wide a tile as stays in L1. The loops of fills and of exact sums keep a tile
+ * on the stack, and so take none wider than TT_TILE. Bins are slow enough for the processor to
+ * fetch the whole of a next, narrow tile meanwhile. */
+static int64_t fit_width(const tt_tiles *tiles, size_t rooms)
+{
+    enum { L1_BYTES = 32 << 10, LEAST = 256, MOST = 4096 };
+    const tt_chain *chain = tiles->chain;
+    int64_t bytes = 1, value_bytes = 4, most = MOST;
+    TT_EACH (node, &chain->nodes) {
+        value_bytes = node->uniform ? value_bytes : tt_max(value_bytes, tt_size_of(node->type));
+        most = node->code == TT_NODE_RANDOM ? TT_TILE : most;
+    }
+    TT_EACH (operand, &chain->operands) {
+        bytes += operand->role == TT_ELEMENTS && operand->step[INNER]
+                     ? tt_size_of(operand->view.type)
+                     : 0;
+        most = tt_min(most, operand->role == TT_BINS             ? LEAST
+                            : operand->fold == TT_FOLD_EXACT_SUM ? TT_TILE
+                                                                 : MOST);
+    }
+    const int64_t width = tt_clamp(L1_BYTES / (bytes + (int64_t)rooms * value_bytes), LEAST, most);
+    return tt_min(chain->loop[INNER], width / LEAST * LEAST);
+}
+
+static tutti_status provide_rooms(tt_tiles *tiles)
+{
+    const tt_chain *chain = tiles->chain;
+    tt_ref room[TT_MAX_NODES];
+    size_t next = assign_rooms(tiles, room), rooms = next;
+    TT_EACH (record, &tiles->records)
+        rooms += record->loads ? (size_t)record->fields : 0;
+    if (tiles->width == TT_TILE)
+        tiles->width = fit_width(tiles, rooms);
+    /* The spare line keeps rooms out of each other's cache sets. */
+    const size_t each =
+        (size_t)tt_round_up(tiles->rows * tiles->width * (int64_t)sizeof(tt_word), TT_CACHE_LINE) +
+        TT_CACHE_LINE;
+    TT_TRY(tt_reserve(&tiles->memory, rooms * each + TT_CACHE_LINE));
+    char *first = tiles->memory.at + (-(uintptr_t)tiles->memory.at % TT_CACHE_LINE);
+    tiles->varying.count = 0;
+    for (size_t n = 1; n < chain->nodes.count; n++) {
+        tt_cell *cell = &tiles->cells.at[n];
+        if (needs_room(cell))
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): assigned above */
+            cell->room = first + (size_t)room[n] * each;
+        if (cell->last_use && !cell->split && !chain->nodes.at[n].uniform)
+            tiles->varying.at[tiles->varying.count++] = (tt_ref)n;
+    }
+    TT_EACH (record, &tiles->records)
+        for (int field = 0; field < record->fields && record->loads; field++) {
+            record->room[field] = first + next++ * each;
+            if (record->loaded[field])
+                tiles->cells.at[record->loaded[field]].values = record->room[field];
+        }
+    return TUTTI_OK;
+}
+
 tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain)
 {
     const size_t nodes = chain->nodes.count;
@@ -144,21 +198,9 @@ tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chai
     TT_TRY(tt_reserve(&tiles->varying, nodes));
     memset(tiles->cells.at, 0, nodes * sizeof *tiles->cells.at);
     find_last_uses(tiles);
+    TT_TRY(tt_records_find(tiles));
     skip_copies(tiles);
-
-    tt_ref room[TT_MAX_NODES];
-    TT_TRY(tt_reserve(&tiles->memory, assign_rooms(tiles, room) * ROOM_BYTES + TT_CACHE_LINE));
-    char *first = tiles->memory.at + (-(uintptr_t)tiles->memory.at % TT_CACHE_LINE);
-    tiles->varying.count = 0;
-    for (size_t n = 1; n < nodes; n++) {
-        tt_cell *cell = &tiles->cells.at[n];
-        if (needs_room(cell))
-            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): assigned above */
-            cell->room = first + (size_t)room[n] * ROOM_BYTES;
-        if (cell->last_use && !chain->nodes.at[n].uniform)
-            tiles->varying.at[tiles->varying.count++] = (tt_ref)n;
-    }
-    return TUTTI_OK;
+    return provide_rooms(tiles);
 }
 
 void tt_tiles_free(tt_tiles *tiles)
@@ -166,6 +208,7 @@ void tt_tiles_free(tt_tiles *tiles)
     free(tiles->cells.at);
     free(tiles->varying.at);
     free(tiles->memory.at);
+    free(tiles->records.at);
     free(tiles->sums.at);
     free(tiles->bins.at);
 }

@@ -146,22 +146,14 @@ static void store(const tile *t, int o)
     const tt_operand *target = &t->operands[o];
     const tutti_type type = target->view.type;
     const int32_t *mask = t->cells[target->condition].values;
-    const bool interleave =
-        tt_type_in(type, TT_COMPLEX_FAMILY) && !mask && target->step[INNER] == tt_size_of(type);
-    for (int64_t row = 0, first = 0; row < t->rows; row++, first += t->width) {
-        const void *values[2] = {NULL, NULL};
+    for (int64_t row = 0, first = 0; row < t->rows; row++, first += t->width)
         for (int part = 0; part < tt_parts_of(type); part++) {
             const tt_ref n = target->value[part];
-            values[part] = tt_advance(t->cells[n].values, first * tt_size_of(t->nodes[n].type));
-            if (!interleave)
-                t->tiles->loops->store[tt_part_type(type, part)](
-                    row_of(t, o, row) + part_offset(target, part), target->step[INNER],
-                    values[part], mask ? mask + first : NULL, t->width);
+            t->tiles->loops->store[tt_part_type(type, part)](
+                row_of(t, o, row) + part_offset(target, part), target->step[INNER],
+                tt_advance(t->cells[n].values, first * tt_size_of(t->nodes[n].type)),
+                mask ? mask + first : NULL, t->width);
         }
-        if (interleave)
-            t->tiles->loops->interleave[tt_types[type].value](row_of(t, o, row), values[0],
-                                                              values[1], NULL, t->width);
-    }
 }
 
 /* Reductions go before stores, which may overwrite loads that were left in place. */
@@ -194,8 +186,34 @@ static void write_outputs(tile *t, int operands)
     for (int o = 0; o < operands; o++) {
         const tt_operand *target = &t->operands[o];
         if (target->role == TT_ELEMENTS && tt_operand_written(target) &&
-            t->cells[target->value[0]].target != o + 1)
+            t->cells[target->value[0]].target != o + 1 && !(t->tiles->joined >> o & 1))
             store(t, o);
+    }
+    TT_EACH (record, &t->tiles->records)
+        for (int64_t row = 0; row < t->rows && record->stores; row++)
+            tt_record_store(t->tiles, record, row_of(t, record->first, row), row * t->width,
+                            t->width);
+}
+
+/* Records come in one burst, so between nodes the next tile's are fetched, a share each time. */
+static void compute(const tile *t, bool ends_row)
+{
+    const tt_tiles *tiles = t->tiles;
+    const int64_t share = t->width / tt_max((int64_t)tiles->varying.count, 1) + 1;
+    int64_t next = t->width;
+    TT_EACH (record, &tiles->records)
+        for (int64_t row = 0; row < t->rows && record->loads; row++)
+            tt_record_load(tiles, record, row_of(t, record->first, row), row * t->width, t->width,
+                           ends_row);
+    TT_EACH (n, &tiles->varying) {
+        TT_EACH (record, &tiles->records) {
+            const int64_t step = t->operands[record->first].step[INNER];
+            for (int64_t byte = next * step; !ends_row && byte < (next + share) * step;
+                 byte += TT_CACHE_LINE)
+                __builtin_prefetch(tt_advance(t->corner[record->first], byte), 0, 2);
+        }
+        next += share;
+        evaluate(t, *n);
     }
 }
 
@@ -214,8 +232,7 @@ static void run_plane(tile *t, int64_t outer, int64_t plane)
                                           outer * step[0] + plane * step[1] + row * step[ROW] +
                                               column * step[INNER]);
             }
-            TT_EACH (n, &tiles->varying)
-                evaluate(t, *n);
+            compute(t, column + t->width == loop[INNER]);
             write_outputs(t, operands);
         }
     }

@@ -90,6 +90,35 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
                       : reach->element_unit;
 }
 
+/* The size of the aligned chunks in which each element has the same place, or 0. */
+static int64_t chunk_bytes(const tt_operand *operand)
+{
+    const int64_t *step = operand->step, size = tt_size_of(operand->view.type),
+                  bytes =
+                      lowest_bit((uint64_t)(step[0] | step[1] | step[2] | step[3]), WIDEST_ACCESS);
+    return operand->role == TT_ELEMENTS && llabs(step[INNER]) > size &&
+                   (intptr_t)operand->view.data % bytes + size <= bytes
+               ? bytes
+               : 0;
+}
+
+static void find_chunks(const tt_chain *chain, tt_chain_form *form)
+{
+    const tt_operand *operands = chain->operands.at;
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        const intptr_t bytes = chunk_bytes(&operands[o]), address = (intptr_t)operands[o].view.data;
+        for (size_t first = 0; bytes && first < o && !form->operand[o].chunk; first++) {
+            const intptr_t other = (intptr_t)operands[first].view.data;
+            if (!chunk_bytes(&operands[first]) || other / bytes != address / bytes ||
+                memcmp(operands[first].step, operands[o].step, sizeof operands->step) != 0)
+                continue;
+            form->operand[first].chunk = form->operand[o].chunk = (uint8_t)(first + 1);
+            form->operand[first].offset = (uint8_t)(other % bytes);
+            form->operand[o].offset = (uint8_t)(address % bytes);
+        }
+    }
+}
+
 static int64_t bin_words(const tt_chain *chain, const tt_operand *operand)
 {
     return operand->role == TT_BINS ? operand->view.axis[0].extent *
@@ -171,6 +200,7 @@ void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_argum
                       arguments->word);
         add_bounds(chain, &chain->operands.at[o], head, form, arguments->word);
     }
+    find_chunks(chain, form);
     form->scalar_word = form->words;
     form->words = (uint16_t)(form->words + chain->scalars.count);
 }

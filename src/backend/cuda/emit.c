@@ -125,7 +125,8 @@ void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source)
     tt_text_add(source,
                 "#define TT_STORED %s\n#define TT_CARRIED %s\n#define TT_REDUCTION %s\n"
                 "#include \"scan.cu\"\n",
-                tt_types[type].name, tt_types[tt_fold_domain(type)].name, folds[fold]);
+                tt_types[type].name, tt_types[type == TUTTI_F32 ? TUTTI_F64 : type].name,
+                folds[fold]);
 }
 
 void tt_emit_combine(tt_combine_form form, tt_text *source)

@@ -12,6 +12,9 @@ typedef struct tt_reach {
     uint8_t unit;  /* the widest aligned access to a group, or if it is not dense, to an element */
     uint8_t element_unit;
     uint8_t in_blocks; /* of indices: a group's are consecutive, and start a Philox block */
+    /* Fields of one struct that lie in one aligned chunk of up to 16 bytes move together. */
+    uint8_t chunk;  /* 1 + the first operand of its chunk, or 0 if it is alone */
+    uint8_t offset; /* of its element in the chunk */
 } tt_reach;
 
 /* All that a chain's source depends on, besides its nodes and its operands' types and roles. Sizes,

@@ -147,6 +147,60 @@ static bool is_summed_by_group(const tt_emitter *e, const tt_operand *result)
            tt_chain_type(e->chain, result->value[0]) == TUTTI_F32;
 }
 
+static bool is_chunk_member(const tt_emitter *e, size_t first, size_t o, bool storing)
+{
+    const tt_operand *operand = &e->chain->operands.at[o];
+    return e->form->operand[o].chunk == first + 1 &&
+           (storing ? tt_operand_written(operand) && !operand->condition : operand->read);
+}
+
+/* Moves the bytes of a chunk that `wanted` has a bit for, among the `bytes` from `at` on. A load
+ * may take other fields along, and a store may not. */
+static void emit_chunk_access(const tt_emitter *e, size_t first, unsigned wanted, int at, int bytes,
+                              bool storing)
+{
+    const unsigned all = ((1U << bytes) - 1) << at, low = ((1U << bytes / 2) - 1) << at;
+    if (!(wanted & all))
+        return;
+    if (storing ? (wanted & all) != all
+                : bytes > 1 && (!(wanted & low) || !(wanted & all & ~low))) {
+        emit_chunk_access(e, first, wanted, at, bytes / 2, storing);
+        emit_chunk_access(e, first, wanted, at + bytes / 2, bytes / 2, storing);
+        return;
+    }
+    EMIT("tt_chunk_%s<%d, %d>(chunk, (char *)p%zu + lane * (tt_i64)A.word[%d] - %d);\n",
+         storing ? "write" : "read", at, bytes, first, tt_inner_step_word(e, first),
+         e->form->operand[first].offset);
+}
+
+static void emit_chunk(const tt_emitter *e, size_t first, int lanes, bool storing)
+{
+    const tt_operand *operands = e->chain->operands.at;
+    unsigned wanted = 0;
+    EMIT("TT_UNROLL for (int lane = 0; lane < %d; lane++) { tt_u32 chunk[4];\n", lanes);
+    for (size_t o = first; o < e->chain->operands.count; o++) {
+        if (!is_chunk_member(e, first, o, storing))
+            continue;
+        wanted |= ((1U << tt_size_of(operands[o].view.type)) - 1) << e->form->operand[o].offset;
+        if (storing)
+            EMIT("memcpy((char *)chunk + %d, out%zu + lane, sizeof *out%zu);\n",
+                 e->form->operand[o].offset, o, o);
+    }
+    emit_chunk_access(e, first, wanted, 0, 16, storing);
+    for (size_t o = first; o < e->chain->operands.count && !storing; o++)
+        if (is_chunk_member(e, first, o, false))
+            EMIT("memcpy(in%zu + lane, (char *)chunk + %d, sizeof *in%zu);\n", o,
+                 e->form->operand[o].offset, o);
+    EMIT("}\n");
+}
+
+static void emit_chunks(const tt_emitter *e, int lanes, bool storing)
+{
+    for (size_t o = 0; o < e->chain->operands.count; o++)
+        if (e->form->operand[o].chunk == o + 1)
+            emit_chunk(e, o, lanes, storing);
+}
+
 static void emit_loads(const tt_emitter *e, int lanes)
 {
     const tt_chain *chain = e->chain;
@@ -158,6 +212,8 @@ static void emit_loads(const tt_emitter *e, int lanes)
         const tt_reach *reach = &e->form->operand[o];
         loaded[o] = true;
         EMIT("tt_%s in%d[%d];\n", name_of(chain->operands.at[o].view.type), o, lanes);
+        if (reach->chunk)
+            continue;
         if (reach->dense && lanes == e->form->lanes)
             EMIT("tt_read<%d>(in%d, (const char *)p%d);\n", reach->unit, o, o);
         else
@@ -196,7 +252,7 @@ static void emit_store(const tt_emitter *e, size_t o, int lanes)
     for (int part = 0; part < tt_parts_of(type); part++)
         EMIT("out%zu[lane]%s = tt_narrow_%s(v%d);\n", o, member_of(type, part),
              name_of(tt_part_type(type, part)), target->value[part]);
-    if (!is_stored_by_group(e, o, lanes))
+    if (!is_stored_by_group(e, o, lanes) && (!e->form->operand[o].chunk || target->condition))
         EMIT("if (v%d) tt_write_one<%d>((char *)p%zu + lane * (tt_i64)A.word[%d], out%zu[lane]);\n",
              target->condition, e->form->operand[o].element_unit, o, tt_inner_step_word(e, o), o);
 }
@@ -209,7 +265,7 @@ static void emit_fold(const tt_emitter *e, size_t o)
         EMIT("tt_exact_take(f%zu, &sum%zu, v%d);\n", o, o, result->value[0]);
     } else if (is_summed_by_group(e, result)) {
         for (int part = 0; part < 2 && result->value[part]; part++)
-            EMIT("tt_group_take(g%zu[%d], v%d);\n", o, part, result->value[part]);
+            EMIT("g%zu[%d][lane] = v%d;\n", o, part, result->value[part]);
     } else {
         EMIT("{ tt_partial next; next.value.%s = v%d; next.second.%s = v%d;\n", domain,
              result->value[0], result->fold >= TT_FOLD_COMPLEX_SUM ? "f64" : "i64",
@@ -230,11 +286,12 @@ void tt_emit_group(const tt_emitter *e, int lanes)
 {
     const tt_chain *chain = e->chain;
     emit_loads(e, lanes);
+    emit_chunks(e, lanes, false);
     emit_blocks(e, lanes);
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *operand = &chain->operands.at[o];
         if (is_summed_by_group(e, operand))
-            EMIT("tt_group_sum g%zu[2];\n", o);
+            EMIT("tt_f32 g%zu[2][%d];\n", o, lanes);
         else if (operand->role == TT_ELEMENTS && tt_operand_written(operand))
             EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
     }
@@ -250,6 +307,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
         else if (tt_operand_written(&chain->operands.at[o]))
             emit_store(e, o, lanes);
     EMIT("}\n");
+    emit_chunks(e, lanes, true);
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *operand = &chain->operands.at[o];
         for (int part = 0; is_summed_by_group(e, operand) && part < 2 && operand->value[part];

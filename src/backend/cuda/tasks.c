@@ -30,18 +30,25 @@ static void release(tt_backend *backend, tt_task *task)
     gpu->spare = task;
 }
 
-/* A kernel that only maps gets a thread for each group. One that ends with a count of its blocks
- * gets only as many as run at once, but enough that none overflows an exact sum's limbs. */
+/* A kernel that only maps gets a thread for each group. One that reduces gets only as many blocks
+ * as run at once, but enough that none overflows an exact sum's limbs. */
 static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task)
 {
-    enum { LIVE_WAVES = 8 }; /* few enough that a small live count is quick */
-    const int64_t groups = task->arguments.head.groups;
-    const int64_t resident =
-        (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
-    const int64_t most = tt_chain_has_epilogue(task->chain)    ? tt_max(resident, groups >> 26)
-                         : tt_chain_find(task->chain, TT_LIVE) ? LIVE_WAVES * resident
-                                                               : INT32_MAX / TT_THREADS;
-    return tt_clamp(tt_divide_up(groups, TT_THREADS), 1, most);
+    enum { LIVE_WAVES = 8 };   /* few enough that a small live count is quick */
+    enum { GROUPS_EACH = 16 }; /* enough to pay for a block's epilogue */
+    const tt_chain *chain = task->chain;
+    const int64_t groups = task->arguments.head.groups, blocks = tt_divide_up(groups, TT_THREADS),
+                  resident =
+                      (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
+
+    int64_t most = INT32_MAX / TT_THREADS;
+    if (tt_chain_find(chain, TT_RESULT) || tt_chain_find(chain, TT_BINS))
+        most = tt_max(resident, groups >> 26);
+    else if (tt_chain_find(chain, TT_LIVE))
+        most = LIVE_WAVES * resident;
+    else if (tt_chain_has_epilogue(chain))
+        most = tt_clamp(blocks / GROUPS_EACH, resident, most);
+    return tt_clamp(blocks, 1, most);
 }
 
 static tutti_status prepare_bins(tt_gpu *gpu, tt_task *task)

@@ -69,13 +69,18 @@ static tutti_status connect_wire(tt_wire *wire, const tt_wire_id *id, int ranks,
 }
 
 static tutti_status wire_open(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
-                              tt_wire **opened)
+                              int sender, tt_wire **opened)
 {
     TT_ENTER(gpu, backend);
     tt_wire *wire = calloc(1, sizeof *wire);
     if (!wire)
         return tt_out_of_memory("an NCCL communicator");
-    const tutti_status status = connect_wire(wire, id, ranks, rank);
+    tutti_status status = connect_wire(wire, id, ranks, rank);
+    void *nothing = tt_pointer(gpu->arrivals);
+    if (status == TUTTI_OK && sender >= 0)
+        status = rank == sender
+                     ? NCCL(ncclSend, nothing, 0, ncclUint8, !rank, wire->comm, wire->side)
+                     : NCCL(ncclRecv, nothing, 0, ncclUint8, !rank, wire->comm, wire->side);
     if (status == TUTTI_OK)
         *opened = wire;
     else

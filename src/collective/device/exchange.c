@@ -57,7 +57,7 @@ typedef struct {
     int count, last_stage;
     bool plain; /* only NCCL has work to do, so it may hold up the queue */
     TT_VECTOR(tt_wire_transfer) far;
-    const tt_transfer *newcomer; /* see tt_wires_start */
+
     held_launch held;
     tt_exchange host;
 } batch;
@@ -88,7 +88,7 @@ static bool is_last_piece(const leg *l)
 
 static bool is_all_queued(const leg *l)
 {
-    return is_finished(l) || (l->flying && is_last_piece(l));
+    return is_finished(l) || (l->flying && (is_last_piece(l) || !(l->near || l->staged)));
 }
 
 static bool has_turn(const batch *b, const leg *l)
@@ -154,7 +154,7 @@ static void follow(leg *before, leg *l)
 static void classify(batch *b, const tt_transfer *transfers)
 {
     b->plain = true;
-    b->newcomer = NULL;
+
     for (int k = 0; k < b->count; k++) {
         const tt_transfer *t = &transfers[k];
         const tt_layout *layout = &t->comm->device.layout;
@@ -274,9 +274,6 @@ static tutti_status list_far_pieces(batch *b, leg *l)
 {
     const tt_transfer *t = l->transfer;
     const int64_t size = tt_size_of(t->type);
-    if (t->pairing != TT_PAIRED_IN_COLLECTIVE && !link_of(l)->wired[t->sending])
-        b->newcomer = t;
-    link_of(l)->wired[t->sending] |= b->newcomer == t;
     l->route.sending = t->sending;
     tt_wires_route(t, &l->route);
     for (;; l->moved += l->piece) {
@@ -300,8 +297,8 @@ static tutti_status start_far(batch *b, int due)
     if (b->far.count == 0)
         return TUTTI_OK;
     TT_TRY(launch_held(b));
-    TT_TRY(tt_wires_start(b->newcomer, b->far.at, (int)b->far.count, !b->plain, backend));
-    b->newcomer = NULL;
+    TT_TRY(backend->device->wire_start(backend, b->far.at, (int)b->far.count, !b->plain));
+
     EACH_LEG (l, b)
         if (l->starting && !l->near && l->transfer->due == due)
             l->started = backend->device->wire_starts(l->route.wire);

@@ -14,20 +14,17 @@
 #include <pthread.h>
 #include <signal.h>
 
-/* NCCL blocks with no deadline when it sets up, first connects two ranks or tears down. So those
+/* NCCL blocks with no deadline when it sets up or tears down. So those
  * calls get a thread that can be left behind. */
 struct tt_wire_job {
     tt_backend *backend;
-    enum { OPEN, START, CLOSE, ABORT } action;
+    enum { OPEN, CLOSE, ABORT } action;
     tt_wire_id id;
-    int ranks, rank;
+    int ranks, rank, sender;
     tt_wire *wire;
     tt_error error;
     pthread_t thread;
     atomic_bool finished;
-    bool beside;
-    int count;
-    tt_wire_transfer transfers[];
 };
 
 static void *work(void *argument)
@@ -35,26 +32,20 @@ static void *work(void *argument)
     tt_wire_job *job = argument;
     const tt_device_ops *device = job->backend->device;
     if (job->action == OPEN)
-        tt_error_keep(&job->error,
-                      device->wire_open(job->backend, &job->id, job->ranks, job->rank, &job->wire));
-    else if (job->action == START)
-        tt_error_keep(&job->error,
-                      device->wire_start(job->backend, job->transfers, job->count, job->beside));
+        tt_error_keep(&job->error, device->wire_open(job->backend, &job->id, job->ranks, job->rank,
+                                                     job->sender, &job->wire));
     else
         device->wire_close(job->backend, job->wire, job->action == ABORT);
     atomic_store(&job->finished, true);
     return NULL;
 }
 
-static tutti_status start_job(const tt_wire_job *description, const tt_wire_transfer *transfers,
-                              tt_wire_job **started)
+static tutti_status start_job(const tt_wire_job *description, tt_wire_job **started)
 {
-    tt_wire_job *job = malloc(sizeof *job + (size_t)description->count * sizeof *transfers);
+    tt_wire_job *job = malloc(sizeof *job);
     if (!job)
         return tt_out_of_memory("an NCCL communicator");
     memcpy(job, description, sizeof *job);
-    for (int k = 0; transfers && k < job->count; k++)
-        job->transfers[k] = transfers[k];
     /* The application's signals are not for this thread. */
     sigset_t all, before;
     sigfillset(&all);
@@ -92,14 +83,15 @@ static tutti_status finish_job(tt_wire_job *job, tt_waiter waiter, tt_wire **wir
 }
 
 /* The first member makes NCCL's id and broadcasts it on the host. */
-static tutti_status open_wire(const tt_team *team, tt_wire **wire)
+static tutti_status open_wire(const tt_team *team, int sender, tt_wire **wire)
 {
     tutti_comm *comm = team->fabric->comm;
     tt_backend *backend = comm->session->backend;
     tt_wire_job description = {.backend = backend,
                                .action = OPEN,
                                .ranks = team->size,
-                               .rank = team->me},
+                               .rank = team->me,
+                               .sender = sender},
                 *job = NULL;
     const tt_side id = tt_one_block(&description.id, sizeof description.id);
     if (team->me == 0)
@@ -108,19 +100,19 @@ static tutti_status open_wire(const tt_team *team, tt_wire **wire)
         team,
         &(tt_call){
             .pattern = TT_BROADCAST, .type = TUTTI_U8, .count = id.count, .send = id, .recv = id}));
-    TT_TRY(start_job(&description, NULL, &job));
+    TT_TRY(start_job(&description, &job));
     tt_waiter waiter = tt_waiter_for_rank(comm, -1);
     waiter.what = "NCCL to connect";
     return finish_job(job, waiter, wire);
 }
 
-static tutti_status add_cable(tutti_comm *comm, const tt_team *team, tt_cable cable)
+static tutti_status add_cable(tutti_comm *comm, const tt_team *team, int sender, tt_cable cable)
 {
     tutti_status status = tt_reserve(&comm->gpu->cables, comm->gpu->cables.count + 1);
     if (status == TUTTI_OK)
         status = tt_reserve(&comm->gpu->closing, comm->gpu->cables.count + 1);
     if (status == TUTTI_OK)
-        status = open_wire(team, &cable.wire);
+        status = open_wire(team, sender, &cable.wire);
     if (status == TUTTI_OK)
         return tt_push(&comm->gpu->cables, cable);
     free(cable.places);
@@ -165,7 +157,7 @@ static tutti_status connect_family(tutti_comm *comm, int bit, int shift)
     }
     team.me = places[layout->island];
     if (team.size > 1)
-        return add_cable(comm, &team, (tt_cable){.key = key_of(bit, shift), .places = places});
+        return add_cable(comm, &team, -1, (tt_cable){.key = key_of(bit, shift), .places = places});
     free(places);
     return TUTTI_OK;
 }
@@ -212,7 +204,7 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
         const tt_team team = {
             .fabric = &comm->host, .size = 2, .me = comm->rank > next->peer, .members = members};
         for (int sender = 0; sender < 2; sender++)
-            TT_TRY(add_cable(comm, &team,
+            TT_TRY(add_cable(comm, &team, sender,
                              (tt_cable){.key = key_of_pair(next->peer, sender == team.me)}));
     }
 }
@@ -230,19 +222,6 @@ void tt_wires_route(const tt_transfer *t, tt_wire_transfer *route)
     route->peer = cable->places ? cable->places[island] : t->peer > t->comm->rank;
 }
 
-tutti_status tt_wires_start(const tt_transfer *newcomer, const tt_wire_transfer *transfers,
-                            int count, bool beside, tt_backend *backend)
-{
-    if (!newcomer)
-        return backend->device->wire_start(backend, transfers, count, beside);
-    tt_wire_job *job = NULL;
-    tt_wire *none = NULL;
-    TT_TRY(start_job(
-        &(tt_wire_job){.backend = backend, .action = START, .beside = beside, .count = count},
-        transfers, &job));
-    return finish_job(job, tt_waiter_for_rank(newcomer->comm, newcomer->peer), &none);
-}
-
 tutti_status tt_wires_check(tutti_comm *comm)
 {
     tt_backend *backend = comm->session->backend;
@@ -258,7 +237,7 @@ void tt_wires_start_closing(tutti_comm *comm, bool abort)
         const tt_wire_job description = {.backend = comm->session->backend,
                                          .action = abort ? ABORT : CLOSE,
                                          .wire = cable->wire};
-        if (start_job(&description, NULL, &gpu->closing.at[gpu->closing.count]) == TUTTI_OK)
+        if (start_job(&description, &gpu->closing.at[gpu->closing.count]) == TUTTI_OK)
             gpu->closing.count++;
         free(cable->places);
     }

@@ -16,11 +16,6 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count);
 /* Sets the wire of a far transfer, and the peer's rank in it. */
 void tt_wires_route(const tt_transfer *transfer, tt_wire_transfer *route);
 
-/* As the backend's wire_start. `newcomer` is NULL, or one of the user's transfers that is the first
- * with its peer: NCCL then waits for that peer, which nothing has shown to be coming. */
-tutti_status tt_wires_start(const tt_transfer *newcomer, const tt_wire_transfer *transfers,
-                            int count, bool beside, tt_backend *backend);
-
 tutti_status tt_wires_check(tutti_comm *comm);
 
 /* Closing ends only once no graph uses the wire, so it has two halves. */
