@@ -35,6 +35,7 @@ typedef struct tt_session {
     bool crowded;       /* this host has more ranks than CPUs, so waits yield at once */
     bool spin;          /* ranks that share this GPU may wait inside kernels */
     bool capturing;     /* device work goes into a graph */
+    bool beside;        /* far transfers may be running beside the queue */
     bool tainted;       /* a failure has left MPI messages astray */
     bool device_in_use; /* by a thread that was left behind, so it is never closed */
     bool closing;       /* no more notes are sent */

@@ -293,11 +293,13 @@ static tutti_status add_op(builder *b, size_t k)
     const tt_op *op = &b->program->ops.at[k];
     if (tt_op_is_collective(op))
         return add_collective(b, k);
-    /* A graph cannot end while transfers are under way. */
-    const bool ends_graph =
-        b->program->kept && b->program->rec->session->backend->device && !tt_op_is_captured(op);
-    if (call_in(b, k) || (ends_graph && b->stage > 0))
-        TT_TRY(add_stage(b, ends_graph || !more_transfers_follow(b->program, k)));
+    /* On a device, no transfer stays under way past foreign code: a graph cannot end then, and the
+     * code may wait for the whole device. */
+    const bool foreign = b->program->rec->session->backend->device &&
+                         (op->kind == TT_OP_DRAW || op->kind == TT_OP_USER) &&
+                         !(b->program->kept && tt_op_is_captured(op));
+    if (call_in(b, k) || (foreign && b->stage > 0))
+        TT_TRY(add_stage(b, foreign || !more_transfers_follow(b->program, k)));
     if (tt_op_is_transfer(op))
         return add_transfer(b, k);
     return op->kind == TT_OP_NONE

@@ -11,7 +11,8 @@
     X(groups)                                                                                      \
     X(exact)                                                                                       \
     X(zip)                                                                                         \
-    X(records) X(aggregates) X(rng) X(fft) X(programs) X(user) X(rebind) X(property) X(errors)     \
+    X(records)                                                                                     \
+    X(aggregates) X(rng) X(fft) X(programs) X(user) X(rebind) X(property) X(errors)                \
         X(distributions) X(generators) X(huge)
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},

@@ -42,6 +42,7 @@ typedef struct tt_gpu {
     TT_VECTOR(tt_kernel *) kernels;
     tt_kernel *movers;
     TT_VECTOR(tt_cufft_plan *) plans;
+    TT_VECTOR(void *) pinned; /* what a failed communicator leaves goes with the backend */
     tt_task *spare;
     char text[5][96]; /* of the capabilities */
 } tt_gpu;
@@ -86,7 +87,10 @@ tutti_status tt_workspace_hold(tt_gpu *gpu, tt_workspace **shared, size_t bytes,
                                tt_workspace **held);
 void tt_workspace_release(tt_workspace *workspace);
 
-/* movers.c. A view as kernels take it. Its address and strides are ored into `offsets`. */
+/* movers.c. Loads its kernels, unless they are there. */
+tutti_status tt_gpu_load_movers(tt_gpu *gpu);
+
+/* A view as kernels take it. Its address and strides are ored into `offsets`. */
 tt_strided tt_gpu_strided(const tutti_view *view, int64_t first, uint64_t *offsets);
 
 /* scan.c */

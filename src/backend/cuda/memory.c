@@ -87,7 +87,9 @@ static tutti_status pin(tt_backend *backend, void *host, int64_t bytes, void **a
 {
     TT_ENTER(gpu, backend);
     CUdeviceptr address = 0;
+    TT_TRY(tt_reserve(&gpu->pinned, gpu->pinned.count + 1));
     TT_TRY(TT_CU(cuMemHostRegister, host, (size_t)bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
+    TT_TRY(tt_push(&gpu->pinned, host));
     TT_TRY(TT_CU(cuMemHostGetDevicePointer, &address, host, 0));
     *alias = tt_pointer(address);
     return TUTTI_OK;
@@ -97,6 +99,9 @@ static void unpin(tt_backend *backend, void *host)
 {
     TT_ENTER(gpu, backend);
     (void)cuMemHostUnregister(host);
+    TT_EACH (other, &gpu->pinned)
+        if (*other == host)
+            *other = gpu->pinned.at[--gpu->pinned.count];
 }
 
 tutti_status tt_workspace_hold(tt_gpu *gpu, tt_workspace **shared, size_t bytes,

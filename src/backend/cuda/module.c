@@ -52,6 +52,9 @@ static void close_backend(tt_backend *backend)
 {
     TT_ENTER(gpu, backend);
     free(gpu->spare);
+    TT_EACH (host, &gpu->pinned)
+        (void)cuMemHostUnregister(*host);
+    free(gpu->pinned.at);
     tt_cufft_forget_plans(gpu);
     tt_kernels_unload(gpu);
     tt_workspace_release(gpu->scratch);

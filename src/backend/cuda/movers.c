@@ -6,7 +6,7 @@
 
 enum { MOVE_FEW, MOVE_MANY, GATE, COPY_VIEW };
 
-static tutti_status find_movers(tt_gpu *gpu)
+tutti_status tt_gpu_load_movers(tt_gpu *gpu)
 {
     if (gpu->movers)
         return TUTTI_OK;
@@ -78,7 +78,7 @@ static tutti_status pass(tt_gpu *gpu, tt_gate gate)
         TT_TRY(pass_by_stream(gpu, &gate, 0, gate.ready_to, gate.ready_from));
         return pass_by_stream(gpu, &gate, 1, gate.done_to, gate.done_from);
     }
-    TT_TRY(find_movers(gpu));
+    TT_TRY(tt_gpu_load_movers(gpu));
     return launch(gpu, gpu->movers->function[GATE], 1, (int)tt_round_up(gate.ranks, 32), &gate);
 }
 
@@ -128,7 +128,7 @@ static tutti_status move(tt_backend *backend, const tt_move *moves, int count, c
     tt_many_moves arguments; /* a short list is the start of a long one */
     if (count == 0)
         return gate ? pass(gpu, *gate) : TUTTI_OK;
-    TT_TRY(find_movers(gpu));
+    TT_TRY(tt_gpu_load_movers(gpu));
     arguments.arrivals = tt_pointer(gpu->arrivals);
     for (int first = 0; first < count; first += TT_MAX_MOVES) {
         const int rows = (int)tt_min(count - first, TT_MAX_MOVES);
@@ -244,7 +244,7 @@ static tutti_status copy_view(tt_backend *backend, const tt_view_copy *copy)
     arguments.to = tt_gpu_strided(copy->to, copy->to_first, &offsets);
     arguments.unit = 1 << __builtin_ctzll(offsets);
     arguments.units = (int32_t)size / arguments.unit;
-    TT_TRY(find_movers(gpu));
+    TT_TRY(tt_gpu_load_movers(gpu));
     return tt_kernel_launch(
         gpu, gpu->movers->function[COPY_VIEW],
         (tt_grid){tt_clamp(tt_divide_up(copy->count, TT_THREADS), 1, INT32_MAX), TT_THREADS, false},

@@ -203,6 +203,8 @@ static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *tran
                                bool beside)
 {
     TT_ENTER(gpu, backend);
+    /* Loading a kernel waits for those that run, which may be waiting for it. */
+    TT_TRY(beside ? tt_gpu_load_movers(gpu) : TUTTI_OK);
     /* Each wire is a kernel of its own, and on one stream they would not progress together. */
     TT_TRY(fork_wires(gpu, transfers, count, beside ? NULL : transfers[count - 1].wire));
 

@@ -471,7 +471,13 @@ static tutti_status run_batch(batch *b, const tt_transfer *transfers, const tt_s
     classify(b, transfers);
     TT_TRY(assign_slots(b));
     TT_TRY(make_offers(b));
-    return tt_exchange_finish(&b->host, run_stages(b, transfers, stages));
+    EACH_LEG (l, b)
+        if (is_near_receive(l) && !is_finished(l))
+            tt_imports_tidy(b->session, tt_peer_of(l->transfer->comm, l->transfer->peer));
+    b->session->beside = true;
+    const tutti_status status = run_stages(b, transfers, stages);
+    b->session->beside = false;
+    return tt_exchange_finish(&b->host, status);
 }
 
 tutti_status tt_device_exchange(const tt_transfer *transfers, int count, const tt_stages *stages)

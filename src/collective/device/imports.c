@@ -11,10 +11,10 @@ static void forget(tt_session *session, size_t place)
 }
 
 /* An owner retires a segment only when its own queue has seen this rank finish with it. */
-static void forget_retired(tt_session *session, tt_peer *owner)
+void tt_imports_tidy(tt_session *session, tt_peer *owner)
 {
     const unsigned retirements = atomic_load(&owner->exports->retirements);
-    if (retirements == owner->retirements || session->capturing)
+    if (retirements == owner->retirements || session->capturing || session->beside)
         return;
     /* Unmapping waits for the GPU, which may be waiting for a launch that is yet to come. */
     bool idle = false;
@@ -32,7 +32,7 @@ tutti_status tt_import_find(tt_session *session, tt_peer *owner, tt_far_pointer 
     *address = NULL;
     if (pointer.export < 0)
         return TUTTI_OK;
-    forget_retired(session, owner);
+    tt_imports_tidy(session, owner);
     tt_import wanted = {&owner->exports->entry[pointer.export], NULL};
     TT_EACH (import, &session->imports)
         if (import->export == wanted.export) {

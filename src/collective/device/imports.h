@@ -20,6 +20,9 @@ static inline tutti_status tt_import_reach(tt_session *session, tt_peer *owner,
     return TUTTI_OK;
 }
 
+/* Unmaps what a rank has freed, if that is safe now. */
+void tt_imports_tidy(tt_session *session, tt_peer *owner);
+
 void tt_imports_close(tt_session *session);
 
 #endif
