@@ -6,6 +6,7 @@
 #include "tutti/arg.h"
 #include "tutti/collective.h"
 #include "tutti/comm.h"
+#include "tutti/dfft.h"
 #include "tutti/fft.h"
 #include "tutti/memory.h"
 #include "tutti/recorder.h"

@@ -23,7 +23,7 @@ endif()
 
 # What both the library and the CUDA module contain.
 add_library(tutti_core OBJECT
-  core/chain.c core/chain_build.c core/op.c core/overlap.c core/text.c core/types.c core/util.c
+  core/chain.c core/chain_build.c core/lines.c core/op.c core/overlap.c core/text.c core/types.c core/util.c
   core/view.c core/view_builders.c)
 target_link_libraries(tutti_core PUBLIC tutti_internal)
 

@@ -131,8 +131,9 @@ TUTTI_API tutti_status tutti_program_print(const tutti_program *program, tutti_f
                                            FILE *file);
 
 /* Makes a program use to[k] wherever it uses from[k] or a part of it, for all k at once, so two
- * buffers can swap. The two have one type, shape and strides. Collective as tutti_record_end is; a
- * rank with nothing to change gives a `count` of 0. After a refusal, the program is as it was. */
+ * buffers can swap. The two have one type, shape and strides. A `from` that it does not use is
+ * ignored. Collective on each communicator that the program has a collective on; a rank with
+ * nothing to change gives a `count` of 0. After a refusal, the program is as it was. */
 TUTTI_API tutti_status tutti_program_rebind(tutti_program *program, const tutti_view *from,
                                             const tutti_view *to, size_t count);
 

@@ -15,7 +15,8 @@ typedef struct tutti_invocation {
 
 /* On the CPU it does the work, and on CUDA it queues the work on the stream. It runs on the calling
  * thread, inside the call that runs the op: the op itself, a group's end, or each replay. It may
- * touch only the views that were declared, and may not use the recorder. */
+ * touch only the views that were declared, and may not use the recorder. On the CPU it is
+ * skipped if a live count is out of range; on CUDA its kernels must check that themselves. */
 typedef tutti_status tutti_callback(const tutti_invocation *invocation);
 
 /* Zero the fields that you do not set. The op is refused on a backend that has no callback. */
@@ -32,7 +33,8 @@ typedef struct tutti_user_op {
 TUTTI_API tutti_status tutti_user_args(tutti_recorder *rec, const tutti_user_op *op,
                                        const tutti_arg *args, size_t count);
 
-/* As tutti_user_args, with TUTTI_READS, TUTTI_WRITES, TUTTI_UPDATES and TUTTI_PARAM arguments. */
+/* As tutti_user_args, with one or more TUTTI_READS, TUTTI_WRITES, TUTTI_UPDATES and TUTTI_PARAM
+ * arguments. */
 #define tutti_user(rec, op, ...) tutti_user_args(TUTTI_HERE(rec), op, TUTTI_ARGS(__VA_ARGS__))
 
 #endif

@@ -141,6 +141,8 @@ constexpr tutti_type tutti_type_of(double *)
 }
 template <template <class> class Complex, class T> constexpr tutti_type tutti_type_of(Complex<T> *)
 {
+    static_assert(T(0.5) != T(0) && sizeof(T) <= sizeof(double),
+                  "the parts must be float or double");
     return sizeof(T) == sizeof(float) ? TUTTI_C64 : TUTTI_C128;
 }
 #else

@@ -52,8 +52,12 @@ typedef struct tt_backend_ops {
     void (*segment_free)(tt_backend *backend, tt_segment *segment);
     tt_location (*locate)(tt_backend *backend, const void *address);
 
-    /* A task is a chain, a scan or an FFT with its code, plans and memory ready. It borrows the op.
-     * One that is `kept` may run in a graph. */
+    /* Whether it can run lines with a transform of `length` points of a type, which is real if
+     * either side is. It runs other FFTs whole. NULL if it takes all lines and no FFT whole. */
+    bool (*takes_lines)(tt_backend *backend, tutti_type type, int64_t length, bool across);
+
+    /* A task is a chain, lines, a scan or an FFT with its code, plans and memory ready. It borrows
+     * the op. One that is `kept` may run in a graph. */
     tutti_status (*prepare)(tt_backend *backend, const tt_op *op, bool kept, tt_task **task);
     tutti_status (*run)(tt_backend *backend, tt_task *task);
     void (*release)(tt_backend *backend, tt_task *task);

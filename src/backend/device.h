@@ -55,7 +55,7 @@ struct tt_device_ops {
     tutti_status (*capture_begin)(tt_backend *backend);
     tutti_status (*capture_end)(tt_backend *backend, tt_graph **graph);
     /* Queues new values for those of a kept task's scalars that the device has not foreseen. */
-    tutti_status (*refresh)(tt_backend *backend, tt_task *task);
+    tutti_status (*refresh)(tt_backend *backend, tt_task *task, bool anew);
     tutti_status (*graph_launch)(tt_backend *backend, tt_graph *graph);
     void (*graph_destroy)(tt_backend *backend, tt_graph *graph);
 

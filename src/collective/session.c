@@ -226,7 +226,7 @@ static tutti_status start_alone(tt_session *session, whereabouts *mine)
     for (int r = 0; r < session->size; r++)
         session->peers[r].arena.descriptor = -1;
     TT_TRY(tt_host_describe(&mine->host));
-    TT_TRY(tt_cpu_open(&session->cpu));
+    TT_TRY(tt_cpu_open(&session->settings, &session->cpu));
     session->backend = session->host_heap.backend = &session->cpu->base;
     session->heap = &session->host_heap;
     mine->arena = session->cpu->arena.address;

@@ -144,11 +144,13 @@ const tt_operand *tt_chain_find(const tt_chain *chain, tt_role role)
 void tt_chain_blame(tt_chain *chain, const char *site)
 {
     TT_EACH (operand, &chain->operands)
-        operand->site = tt_operand_has_shape(operand) || operand->role == TT_RESULT ? NULL : site;
+        operand->site =
+            operand->role == TT_TABLE || operand->role == TT_BINS || operand->role == TT_LIVE
+                ? site
+                : NULL;
 }
 
-/* The bytes that all operands move by along an axis. Stores count double, as they cost more. */
-static int64_t axis_cost(const tt_chain *chain, int axis)
+int64_t tt_chain_axis_cost(const tt_chain *chain, int axis)
 {
     int64_t cost = 0;
     TT_EACH (operand, &chain->operands)
@@ -177,7 +179,7 @@ void tt_chain_plan_loop(tt_chain *chain)
         /* A live axis is the outermost, so that its count only cuts the loop short. */
         if (chain->shape.axis[a].extent == 1 && !(live && a == 0))
             continue;
-        cost[a] = live && a == 0 ? INT64_MAX : axis_cost(chain, a);
+        cost[a] = live && a == 0 ? INT64_MAX : tt_chain_axis_cost(chain, a);
         int place = axes++;
         for (; place > 0 && cost[order[place - 1]] > cost[a]; place--)
             order[place] = order[place - 1];
@@ -199,6 +201,17 @@ void tt_chain_plan_loop(tt_chain *chain)
         chain->loop[slot] *= chain->shape.axis[order[k]].extent;
     }
     chain->live_slot = slot;
+}
+
+void tt_chain_set_loop(tt_chain *chain, const int axes[TUTTI_MAX_AXES])
+{
+    for (int slot = 0; slot < TUTTI_MAX_AXES; slot++) {
+        chain->loop[slot] = axes[slot] < 0 ? 1 : chain->shape.axis[axes[slot]].extent;
+        TT_EACH (operand, &chain->operands)
+            operand->step[slot] = axes[slot] >= 0 && tt_operand_has_shape(operand)
+                                      ? operand->view.axis[axes[slot]].stride
+                                      : 0;
+    }
 }
 
 tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone)

@@ -89,7 +89,9 @@ typedef enum tt_role {
     TT_TABLE,    /* has one axis, and is read at computed places */
     TT_RESULT,   /* one element, which takes a reduction */
     TT_BINS,     /* has one axis; each element takes the sum of the value[0] whose value[1] it is */
-    TT_LIVE      /* one i64: how much of axis 0 the chain runs over */
+    TT_LIVE,     /* one i64: how much of axis 0 the chain runs over */
+    TT_LINE_IN,  /* as TT_ELEMENTS, with no memory: what the transform before the chain gives, */
+    TT_LINE_OUT  /* and what the one after it takes; see lines.h */
 } tt_role;
 
 typedef struct tt_operand {
@@ -200,6 +202,16 @@ static inline bool tt_operand_has_shape(const tt_operand *operand)
     return operand->role == TT_ELEMENTS || operand->role == TT_INDICES;
 }
 
+static inline bool tt_operand_is_line(const tt_operand *operand)
+{
+    return operand->role == TT_LINE_IN || operand->role == TT_LINE_OUT;
+}
+
+static inline bool tt_operand_has_memory(const tt_operand *operand)
+{
+    return operand->role != TT_INDICES && !tt_operand_is_line(operand);
+}
+
 static inline bool tt_node_draws(const tt_node *node)
 {
     return node->code == TT_NODE_RANDOM || node->code == TT_NODE_SAMPLE;
@@ -218,6 +230,12 @@ tutti_status tt_chain_finish(tt_chain *chain);
 
 /* Sets `loop` and each operand's `step`: few axes, with the innermost nearest to dense. */
 void tt_chain_plan_loop(tt_chain *chain);
+
+/* The same with one axis in each slot of the loop, or none for -1. */
+void tt_chain_set_loop(tt_chain *chain, const int axes[TUTTI_MAX_AXES]);
+
+/* The bytes that all operands move by along an axis. Stores count double, as they cost more. */
+int64_t tt_chain_axis_cost(const tt_chain *chain, int axis);
 
 /* Adds `next` to the end of `chain`. The caller has checked that one pass can do both. */
 void tt_chain_append(tt_chain *chain, const tt_chain *next);

@@ -59,10 +59,37 @@ static bool chain_access(tt_chain *chain, int index, tt_access *access)
     if ((size_t)index >= chain->operands.count)
         return false;
     tt_operand *operand = &chain->operands.at[index];
-    if (operand->role != TT_INDICES)
+    if (tt_operand_has_memory(operand))
         return found(access, &operand->view, operand->read, tt_operand_written(operand));
     *access = (tt_access){.view = tutti_view_array(NULL, TUTTI_U8, 0)};
     return true;
+}
+
+/* A view in blocks reaches further than its strides say, so it counts as its whole temporary. */
+static bool widen_to_blocks(tt_access *access, const tt_blocking *blocking)
+{
+    if (blocking->length && access->in_op) {
+        access->view = tutti_view_array(access->in_op->data, TUTTI_U8, blocking->bytes);
+        access->view.temp = access->in_op->temp;
+    }
+    return true;
+}
+
+static bool lines_access(const tt_lines *lines, int index, tt_access *access)
+{
+    for (int s = 0; s < lines->stages; index -= (int)lines->stage[s++]->operands.count)
+        if (chain_access(lines->stage[s], index, access))
+            return (s > 0 && s < lines->stages - 1) ||
+                   widen_to_blocks(access, &lines->blocking[s > 0]);
+    return false;
+}
+
+static bool fft_access(tt_fft *fft, int index, tt_access *access)
+{
+    if (index < 2)
+        return found(access, index ? &fft->out : &fft->in, !index, index || fft->overwrites) &&
+               widen_to_blocks(access, &fft->blocking[index]);
+    return fft->sources && index < 4 && found(access, &fft->sources->data[index - 2], true, true);
 }
 
 static bool collective_access(tt_collective *op, int index, tt_access *access)
@@ -77,8 +104,8 @@ bool tt_op_access(tt_op *op, int index, tt_access *access)
     switch (op->kind) {
     case TT_OP_CHAIN: return chain_access(op->chain, index, access);
     case TT_OP_COLLECTIVE: return collective_access(&op->collective, index, access);
-    case TT_OP_FFT:
-        return index < 2 && found(access, index ? &op->fft.out : &op->fft.in, !index, index);
+    case TT_OP_FFT: return fft_access(&op->fft, index, access);
+    case TT_OP_LINES: return lines_access(op->lines, index, access);
     case TT_OP_COPY:
         return index < 2 && found(access, index ? &op->copy.to : &op->copy.from, !index, index);
     case TT_OP_PREFIX:
@@ -92,12 +119,22 @@ bool tt_op_access(tt_op *op, int index, tt_access *access)
     return false;
 }
 
-tt_scalar *tt_op_scalars(const tt_op *op, size_t *count)
+tt_scalar *tt_op_scalar(const tt_op *op, size_t index)
 {
-    *count = op->kind == TT_OP_CHAIN  ? op->chain->scalars.count
-             : op->kind == TT_OP_USER ? (size_t)op->user->scalars
-                                      : 0;
-    return *count == 0 ? NULL : op->kind == TT_OP_CHAIN ? op->chain->scalars.at : op->user->scalar;
+    if (op->kind == TT_OP_USER)
+        return index < (size_t)op->user->scalars ? &op->user->scalar[index] : NULL;
+    for (int s = 0; s < tt_op_stages(op); index -= tt_op_stage(op, s++)->scalars.count)
+        if (index < tt_op_stage(op, s)->scalars.count)
+            return &tt_op_stage(op, s)->scalars.at[index];
+    return NULL;
+}
+
+void tt_op_plan_loops(const tt_op *op)
+{
+    if (op->kind == TT_OP_CHAIN)
+        tt_chain_plan_loop(op->chain);
+    else if (op->kind == TT_OP_LINES)
+        tt_lines_plan_loop(op->lines);
 }
 
 bool tt_op_conflict(tt_op *a, tt_op *b)
@@ -131,12 +168,39 @@ static tutti_status keep_tables(tt_collective *op, size_t ranks)
     return TUTTI_OK;
 }
 
+static tutti_status keep_sources(tt_fft *fft)
+{
+    const tt_sources borrowed = *fft->sources;
+    size_t bytes = sizeof borrowed;
+    for (int side = 0; side < 2; side++)
+        bytes +=
+            borrowed.text[side] ? strlen(borrowed.text[side]) + strlen(borrowed.name[side]) + 2 : 0;
+    tt_sources *own = malloc(bytes);
+    if (!own)
+        return tt_out_of_memory("an FFT's callbacks");
+    char *next = (char *)(own + 1);
+    *own = borrowed;
+    for (int side = 0; side < 2; side++) {
+        if (!borrowed.text[side])
+            continue;
+        own->text[side] = next;
+        own->name[side] = next = stpcpy(next, borrowed.text[side]) + 1;
+        next = stpcpy(next, borrowed.name[side]) + 1;
+    }
+    fft->sources = own;
+    return TUTTI_OK;
+}
+
 tutti_status tt_op_keep(const tt_op *op, int ranks, tt_op *kept)
 {
     if (kept != op)
         *kept = *op;
     if (op->kind == TT_OP_CHAIN)
         return tt_chain_clone(op->chain, &kept->chain);
+    if (op->kind == TT_OP_LINES)
+        return tt_lines_clone(op->lines, &kept->lines);
+    if (op->kind == TT_OP_FFT && op->fft.sources)
+        return keep_sources(&kept->fft);
     if (op->kind == TT_OP_USER) {
         tt_user *user = malloc(sizeof *user);
         if (!user)
@@ -153,6 +217,10 @@ void tt_op_free(tt_op *op)
     if (op->kind == TT_OP_CHAIN) {
         tt_chain_free(op->chain);
         free(op->chain);
+    } else if (op->kind == TT_OP_LINES) {
+        tt_lines_free(op->lines);
+    } else if (op->kind == TT_OP_FFT) {
+        free(op->fft.sources);
     } else if (op->kind == TT_OP_USER) {
         free(op->user);
     } else if (op->kind == TT_OP_COLLECTIVE) {

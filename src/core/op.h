@@ -2,8 +2,7 @@
 #ifndef TT_CORE_OP_H
 #define TT_CORE_OP_H
 
-#include "core/chain.h"
-#include "tutti/fft.h"
+#include "core/lines.h"
 #include "tutti/user.h"
 
 typedef enum tt_pattern {
@@ -73,12 +72,6 @@ typedef struct tt_collective {
     tt_buffer send, recv;       /* last, so that the rest can be cleared alone */
 } tt_collective;
 
-typedef struct tt_fft {
-    tutti_view in, out;
-    unsigned axes;
-    tutti_fft_direction direction;
-} tt_fft;
-
 typedef struct tt_copy {
     tutti_view from, to;
     bool from_host, to_host; /* host memory that the backend cannot reach */
@@ -117,6 +110,7 @@ typedef enum tt_op_kind {
     TT_OP_NONE,
     TT_OP_CHAIN,
     TT_OP_FFT,
+    TT_OP_LINES,
     TT_OP_PREFIX,
     TT_OP_DRAW,
     TT_OP_COPY,
@@ -131,6 +125,7 @@ typedef struct tt_op {
     union {
         tt_chain *chain;
         tt_fft fft;
+        tt_lines *lines;
         tt_prefix prefix;
         tt_draw draw;
         tt_copy copy;
@@ -177,8 +172,25 @@ static inline bool tt_collective_may_clash(const tt_footprint *send, const tt_fo
            tt_footprints_meet(send, &op->recv.footprint);
 }
 
-/* The scalars that may hold an op's parameters and draws. */
-tt_scalar *tt_op_scalars(const tt_op *op, size_t *count);
+/* An op's chains, in order. */
+static inline int tt_op_stages(const tt_op *op)
+{
+    return op->kind == TT_OP_LINES ? op->lines->stages : op->kind == TT_OP_CHAIN;
+}
+
+static inline tt_chain *tt_op_stage(const tt_op *op, int stage)
+{
+    return op->kind == TT_OP_LINES ? op->lines->stage[stage] : op->chain;
+}
+
+/* An op's scalar number `index`, or NULL if it has no more. */
+tt_scalar *tt_op_scalar(const tt_op *op, size_t index);
+
+#define TT_EACH_SCALAR(scalar, op)                                                                 \
+    for (size_t scalar##_index = 0; ((scalar) = tt_op_scalar(op, scalar##_index)); scalar##_index++)
+
+/* Plans the loops of an op's chains. */
+void tt_op_plan_loops(const tt_op *op);
 
 /* Whether the order of two ops matters: one writes a byte that the other uses, or they share state.
  */

@@ -72,10 +72,13 @@ static tutti_status apply_config(const tutti_config *config, tt_settings *settin
 tutti_status tt_settings_read(const tutti_config *config, tt_settings *settings)
 {
     int backend = TUTTI_BACKEND_AUTO, optimize = 1;
-    *settings = (tt_settings){.device = -1, .timeout = DEFAULT_TIMEOUT};
+    *settings = (tt_settings){.device = -1, .timeout = DEFAULT_TIMEOUT, .fftw_effort = 1};
     TT_TRY(read_seconds("TUTTI_TIMEOUT", &settings->timeout));
     TT_TRY(read_choice("TUTTI_BACKEND", "auto|cpu|cuda", &backend));
     TT_TRY(read_choice("TUTTI_OPTIMIZE", "0|1", &optimize));
+    TT_TRY(read_choice("TUTTI_FFTW_EFFORT", "estimate|measure|patient|exhaustive",
+                       &settings->fftw_effort));
+    settings->fftw_wisdom = setting("TUTTI_FFTW_WISDOM");
     settings->backend = (tutti_backend)backend;
     settings->optimize = optimize;
     return config ? apply_config(config, settings) : TUTTI_OK;

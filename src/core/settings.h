@@ -11,6 +11,8 @@ typedef struct tt_settings {
     void *stream;
     double timeout; /* 0 for never */
     bool optimize;
+    int fftw_effort;         /* estimate, measure, patient or exhaustive */
+    const char *fftw_wisdom; /* a file, or NULL */
 } tt_settings;
 
 /* `settings` holds usable values even after a failure, since the peers must still be told. */

@@ -101,6 +101,37 @@ bool tt_view_same_place(const tutti_view *a, const tutti_view *b)
     return same;
 }
 
+bool tt_view_same_lines(const tutti_view *a, const tutti_view *b, int axis)
+{
+    if (a->data != b->data || a->temp != b->temp || a->axes != b->axes)
+        return false;
+    for (int k = 0; k < a->axes; k++)
+        if (k != axis && (a->axis[k].extent != b->axis[k].extent ||
+                          (a->axis[k].extent > 1 && a->axis[k].stride != b->axis[k].stride)))
+            return false;
+    if (tt_view_same_place(a, b))
+        return true;
+    const tutti_axis x = a->axis[axis], y = b->axis[axis];
+    const int64_t a_size = tt_size_of(a->type), b_size = tt_size_of(b->type);
+    return (x.extent == 1 || x.stride == a_size) && (y.extent == 1 || y.stride == b_size) &&
+           !tt_view_self_overlap(x.extent * a_size > y.extent * b_size ? a : b);
+}
+
+tutti_view tt_view_dense_like(const tutti_view *view, unsigned inner)
+{
+    tutti_view dense = *view;
+    int64_t stride = tt_size_of(view->type);
+    dense.data = NULL;
+    dense.temp = 0;
+    for (int outer = 0; outer < 2; outer++)
+        for (int a = view->axes - 1; a >= 0; a--)
+            if ((int)(inner >> a & 1) != outer) {
+                dense.axis[a].stride = stride;
+                stride *= view->axis[a].extent;
+            }
+    return dense;
+}
+
 bool tt_view_is_run_of(const tutti_view *part, const tutti_view *whole, int64_t first)
 {
     tutti_view run = tt_view_collapse(whole);

@@ -69,6 +69,12 @@ bool tt_view_same_shape(const tutti_view *a, const tutti_view *b);
 /* Whether element i of one has the very bytes of element i of the other, for all i. */
 bool tt_view_same_place(const tutti_view *a, const tutti_view *b);
 
+/* Whether each line along an axis of one lies on that line of the other, and on no other. */
+bool tt_view_same_lines(const tutti_view *a, const tutti_view *b, int axis);
+
+/* A dense array of a view's shape and place, at address 0, with the axes in `inner` innermost. */
+tutti_view tt_view_dense_like(const tutti_view *view, unsigned inner);
+
 /* Whether `part` is the elements of `whole` from number `first` on. */
 bool tt_view_is_run_of(const tutti_view *part, const tutti_view *whole, int64_t first);
 

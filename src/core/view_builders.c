@@ -1,5 +1,6 @@
 /* The public functions that make views. */
 #include "core/view.h"
+#include "tutti/fft.h"
 
 static tutti_view faulty(tutti_view view, const char *fault)
 {
@@ -149,6 +150,21 @@ tutti_view tutti_view_live(tutti_view view, tutti_view count)
     if (count.type != TUTTI_I64 || tutti_view_count(count) != 1 || count.temp || count.live)
         return faulty(view, "tutti_view_live needs a count that is one i64, and not a temporary");
     view.live = count.data;
+    return view;
+}
+
+tutti_view tutti_view_reals(tutti_view view, int64_t count)
+{
+    if (!usable(&view, 0, NULL) || !changeable(&view, view.axes - 1, NULL))
+        return view;
+    tutti_axis *row = &view.axis[view.axes - 1];
+    if (!tt_type_in(view.type, TT_COMPLEX_FAMILY) ||
+        (row->extent > 1 && row->stride != tt_size_of(view.type)))
+        return faulty(view, "tutti_view_reals needs rows of complex numbers that lie side by side");
+    if (count < 0 || count > 2 * row->extent)
+        return faulty(view, "tutti_view_reals got a count that does not fit in a row");
+    view.type = tt_types[view.type].value;
+    *row = whole_axis(count, tt_size_of(view.type));
     return view;
 }
 

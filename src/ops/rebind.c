@@ -7,7 +7,7 @@ typedef struct {
     const tutti_view *from;
     tt_footprint hull;
     tt_buffer to;
-    bool used;
+
 } relocation;
 
 /* One of the program's views, before and after. */
@@ -38,7 +38,7 @@ static tutti_status check_move(const tutti_recorder *rec, const tutti_view *from
     tutti_view moved = *from;
     moved.data = to->data;
     move->from = from;
-    move->used = move->hull.count == 0;
+
     if (from->type != to->type || !tt_view_same_shape(from, to) ||
         !tt_view_same_place(&moved, to) || from->live != to->live)
         return tt_fail(TUTTI_ERR_ARGUMENT,
@@ -56,6 +56,13 @@ static bool lies_in(const tutti_view *view, const relocation *move)
         return false;
     if (move->hull.dense || tt_view_same_place(view, &part))
         return true;
+    if (part.axes == 1 && part.axis[0].stride && view->type == part.type) {
+        bool on_elements = distance(&part, view) % part.axis[0].stride == 0;
+        for (int a = 0; a < view->axes; a++)
+            on_elements &=
+                view->axis[a].extent == 1 || view->axis[a].stride % part.axis[0].stride == 0;
+        return on_elements;
+    }
     /* Take a box of the same strides, by counting off the view's distance from the corner. */
     int64_t rest = distance(&part, view);
     bool inside = view->axes == part.axes && view->type == part.type;
@@ -89,8 +96,10 @@ static tutti_status move_access(const tutti_recorder *rec, tt_op *op, const tt_a
     tt_collective *c = &op->collective;
     tt_buffer checked;
     const bool staged = access->in_op && (op->kind == TT_OP_COLLECTIVE || op->kind == TT_OP_COPY);
-    TT_TRY(tt_check_view(rec, view, "to",
-                         TT_READ | TT_MAY_BE_LIVE | (staged ? TT_MAY_BE_ON_HOST : 0), &checked));
+    tutti_view capacity = *view;
+    capacity.live = NULL; /* the count is an access of its own */
+    TT_TRY(
+        tt_check_view(rec, &capacity, "to", TT_READ | (staged ? TT_MAY_BE_ON_HOST : 0), &checked));
     if (op->kind == TT_OP_DRAW && (uintptr_t)view->data % 16)
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "cuRAND writes to `to`, which must start at a multiple of 16");
@@ -131,15 +140,13 @@ static tutti_status move_ops(tutti_recorder *rec, plan *p)
             use next = {access.view, access.view, access.writes};
             TT_TRY(find_move(p, &access.view, &move));
             if (move) {
-                move->used = true;
+
                 next.new.data = tt_advance(next.old.data, distance(move->from, &move->to.view));
                 TT_TRY(move_access(rec, op, &access, &next.new));
             }
             TT_TRY(tt_push(&p->uses, next));
         }
-    for (size_t k = 0; k < p->count; k++)
-        if (!p->moves[k].used)
-            return tt_fail(TUTTI_ERR_ARGUMENT, "the program does not use from[%zu]", k);
+
     return check_aliasing(p);
 }
 
@@ -172,7 +179,10 @@ tutti_status tutti_program_rebind(tutti_program *program, const tutti_view *from
         tt_error_keep(&rec->refusal, tt_fail(status, "%s: %s", __func__, tutti_last_error()));
     free(p.moves);
     free(p.uses.at);
-    TT_TRY(tutti_record_end(tutti_at(rec, program->site), &fresh));
+    rec->rebinding = true;
+    const tutti_status ended = tutti_record_end(tutti_at(rec, program->site), &fresh);
+    rec->rebinding = false;
+    TT_TRY(ended);
 
     /* The caller's handle takes the new contents, and the temporaries' memory that they use. */
     const tutti_program old = *program;

@@ -1,14 +1,9 @@
-/* Fuses chains, so that a value goes from one to the next without a trip through memory, and drops
- * the stores to temporaries that nothing reads any more. */
+/* Fuses chains and lines, so that a value goes from one to the next without a trip through memory.
+ */
 #include "record/recorder.h"
 
 /* A larger kernel runs out of registers, and takes long to compile. */
 enum { LOOK_BACK = 16, MOST_NODES = 1024, MOST_OPERANDS = 32 };
-
-static bool has_memory(const tt_operand *operand)
-{
-    return operand->role != TT_INDICES;
-}
 
 static const void *live_count(const tt_chain *chain)
 {
@@ -27,7 +22,7 @@ static const char *find_misfit(const tt_chain *a, const tt_chain *b, bool *relat
         return "their live counts differ";
     TT_EACH (x, &a->operands)
         TT_EACH (y, &b->operands) {
-            if (!has_memory(x) || !has_memory(y))
+            if (!tt_operand_has_memory(x) || !tt_operand_has_memory(y))
                 continue;
             if (x->role == TT_ELEMENTS && y->role == TT_ELEMENTS &&
                 tt_view_same_place(&x->view, &y->view)) {
@@ -45,6 +40,52 @@ static const char *find_misfit(const tt_chain *a, const tt_chain *b, bool *relat
                : NULL;
 }
 
+static bool stays_in_its_lines(const tt_chain *a, const tt_chain *b, int axis)
+{
+    TT_EACH (x, &a->operands)
+        TT_EACH (y, &b->operands)
+            if (tt_operand_has_memory(x) && tt_operand_has_memory(y) &&
+                (tt_operand_written(x) || tt_operand_written(y)) &&
+                tt_view_overlap(&x->view, &y->view) &&
+                (x->role != TT_ELEMENTS || y->role != TT_ELEMENTS ||
+                 !tt_view_same_lines(&x->view, &y->view, axis)))
+                return false;
+    return true;
+}
+
+static bool has_bins(const tt_op *op)
+{
+    for (int s = 0; s < tt_op_stages(op); s++)
+        if (tt_chain_find(tt_op_stage(op, s), TT_BINS))
+            return true;
+    return false;
+}
+
+/* The same as find_misfit for the rest of two ops, of which one or both are lines. */
+static const char *find_misfit_of_lines(const tt_op *a, const tt_op *b)
+{
+    const tt_lines *x = a->kind == TT_OP_LINES ? a->lines : NULL,
+                   *y = b->kind == TT_OP_LINES ? b->lines : NULL;
+    const int last = tt_op_stages(a) - 1;
+    if (x && y &&
+        (x->axis != y->axis || x->length != y->length ||
+         tt_types[x->transform->in].value != tt_types[y->transform->in].value ||
+         (x->transform->in == x->transform->out) != (y->transform->in == y->transform->out)))
+        return "their transforms differ in axis, length, precision or kind";
+    if ((x && x->blocking[TT_OUT].length) || (y && y->blocking[TT_IN].length))
+        return "an exchange lies between them";
+    if (last + tt_op_stages(b) > TT_MAX_STAGES || (has_bins(a) && has_bins(b)))
+        return "together they are too large for one kernel";
+    for (int i = 0; i <= last; i++)
+        for (int j = i == last; j < tt_op_stages(b); j++)
+            if (!stays_in_its_lines(tt_op_stage(a, i), tt_op_stage(b, j),
+                                    x   ? x->axis
+                                    : y ? y->axis
+                                        : 0))
+                return "one needs what the other makes of other lines";
+    return NULL;
+}
+
 static bool conflicts_between(tt_op *ops, size_t first, size_t last, tt_op *op)
 {
     for (size_t k = first + 1; k < last; k++)
@@ -53,17 +94,45 @@ static bool conflicts_between(tt_op *ops, size_t first, size_t last, tt_op *op)
     return false;
 }
 
-/* Replaces two chains by one, at the place of either. Returns false if the builder cannot. */
+/* Joins the last chain of one op to the first of the next. */
+static tutti_status join(const tt_op *earlier, const tt_op *later, tt_op *merged)
+{
+    const int last = tt_op_stages(earlier) - 1;
+    tt_op rest;
+    TT_TRY(tt_op_keep(earlier, 0, merged));
+    tt_chain_append(tt_op_stage(merged, last), tt_op_stage(later, 0));
+    tutti_status status = tt_chain_finish(tt_op_stage(merged, last));
+    if (status == TUTTI_OK && later->kind == TT_OP_LINES)
+        status = tt_op_keep(later, 0, &rest);
+    if (status != TUTTI_OK)
+        tt_op_free(merged);
+    if (status != TUTTI_OK || later->kind != TT_OP_LINES)
+        return status;
+    if (merged->kind == TT_OP_CHAIN) {
+        /* The two change places, and the one that is left over is freed. */
+        tt_chain *joined = merged->chain;
+        merged->kind = TT_OP_LINES;
+        merged->lines = rest.lines;
+        rest = (tt_op){.kind = TT_OP_CHAIN, .chain = merged->lines->stage[0]};
+        merged->lines->stage[0] = joined;
+    } else {
+        for (int s = 1; s < rest.lines->stages; s++) {
+            merged->lines->transform[last + s - 1] = rest.lines->transform[s - 1];
+            merged->lines->stage[merged->lines->stages++] = rest.lines->stage[s];
+        }
+        merged->lines->blocking[TT_OUT] = rest.lines->blocking[TT_OUT];
+        rest.lines->stages = 1;
+    }
+    tt_op_free(&rest);
+    return TUTTI_OK;
+}
+
+/* Replaces two ops by one, at the place of either. Returns false if the builder cannot. */
 static bool merge(tutti_program *program, tt_op *earlier, tt_op *later, tt_op *place)
 {
     tt_op merged;
-    if (tt_op_keep(earlier, 0, &merged) != TUTTI_OK)
+    if (join(earlier, later, &merged) != TUTTI_OK)
         return false;
-    tt_chain_append(merged.chain, later->chain);
-    if (tt_chain_finish(merged.chain) != TUTTI_OK) {
-        tt_op_free(&merged);
-        return false;
-    }
     merged.site = later->site;
     if (program->kept)
         program->origins.at[later->origin].fused_into = earlier->origin;
@@ -92,9 +161,17 @@ static const char *find_obstacle(const tutti_program *program, size_t first, siz
 {
     tt_op *ops = program->ops.at;
     bool related = false;
-    const char *misfit = find_misfit(ops[first].chain, ops[last].chain, &related);
+    const bool plain = ops[first].kind == TT_OP_CHAIN && ops[last].kind == TT_OP_CHAIN;
+    if (!tt_op_stages(&ops[first]) || !tt_op_stages(&ops[last]))
+        return "cuFFT has the transform: its length, layout or callback has no generated kernel";
+    const char *misfit = plain ? NULL : find_misfit_of_lines(&ops[first], &ops[last]);
+    if (!misfit)
+        misfit = find_misfit(tt_op_stage(&ops[first], tt_op_stages(&ops[first]) - 1),
+                             tt_op_stage(&ops[last], 0), &related);
     if (misfit)
         return misfit;
+    if (!related && !plain)
+        return "they share no view";
     if (!related && !neighbours)
         return "they share no view, and other ops lie between them";
     if (could_entangle(program, first, last))
@@ -114,8 +191,7 @@ static bool fuse_backwards(tutti_program *program, size_t *last)
     for (size_t first = *last, place = 0;
          first-- > 0 && seen < LOOK_BACK && ops[first].kind != TT_OP_COLLECTIVE;) {
         seen += ops[first].kind != TT_OP_NONE;
-        if (ops[first].kind == TT_OP_CHAIN &&
-            !find_obstacle(program, first, *last, seen == 1, &place) &&
+        if (tt_op_stages(&ops[first]) && !find_obstacle(program, first, *last, seen == 1, &place) &&
             merge(program, &ops[first], &ops[*last], &ops[place])) {
             *last = place;
             return true;
@@ -134,7 +210,7 @@ static void explain(tutti_program *program)
         const tt_op *op = &program->ops.at[last];
         communicates |= op->kind == TT_OP_COLLECTIVE;
         seen += op->kind != TT_OP_NONE;
-        if (op->kind != TT_OP_CHAIN)
+        if (!tt_op_stages(op) && op->kind != TT_OP_FFT)
             continue;
         tt_origin *origin = &program->origins.at[op->origin];
         origin->obstacle = NULL;
@@ -155,42 +231,16 @@ static void explain(tutti_program *program)
     }
 }
 
-static bool is_read_after(tutti_program *program, tt_op *writer, const tutti_view *view)
-{
-    tt_access access;
-    for (tt_op *op = writer + 1; op < program->ops.at + program->ops.count; op++)
-        TT_EACH_ACCESS (access, op)
-            if (access.reads && tt_view_overlap(&access.view, view))
-                return true;
-    return false;
-}
-
-static void drop_dead_stores(tutti_program *program)
-{
-    for (size_t k = program->ops.count; k-- > 0;) {
-        tt_op *op = &program->ops.at[k];
-        if (op->kind != TT_OP_CHAIN)
-            continue;
-        TT_EACH (operand, &op->chain->operands)
-            if (operand->view.temp && tt_operand_written(operand) &&
-                !is_read_after(program, op, &operand->view))
-                operand->value[0] = operand->value[1] = 0;
-        (void)tt_chain_finish(op->chain);
-        if (op->chain->operands.count == 0)
-            tt_op_free(op);
-    }
-}
-
 tutti_status tt_pass_fuse(tutti_program *program)
 {
     const bool wanted = program->elaborate && program->rec->session->settings.optimize;
     for (size_t k = 0; wanted && k < program->ops.count; k++) {
         size_t place = k;
-        while (program->ops.at[place].kind == TT_OP_CHAIN && fuse_backwards(program, &place))
+        while (tt_op_stages(&program->ops.at[place]) && fuse_backwards(program, &place))
             continue;
     }
-    if (wanted && program->temps.count)
-        drop_dead_stores(program);
+    if (wanted)
+        tt_drop_dead_stores(program);
     if (program->kept)
         explain(program);
     return TUTTI_OK;

@@ -50,10 +50,12 @@ static tutti_status launch_stretches(tutti_program *program)
     tt_backend *backend = program->rec->session->backend;
     TT_EACH (slot, &program->slots)
         if (slot->task)
-            TT_TRY(backend->device->refresh(backend, slot->task));
+            TT_TRY(backend->device->refresh(backend, slot->task, program->interrupted));
+    program->interrupted = true;
     TT_EACH (stretch, &program->stretches)
         TT_TRY(stretch->graph ? backend->device->graph_launch(backend, stretch->graph)
                               : tt_program_run_step(program, &program->steps.at[stretch->step]));
+    program->interrupted = false;
     return TUTTI_OK;
 }
 

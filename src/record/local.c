@@ -15,6 +15,11 @@ static tutti_status call_user(tt_session *session, const tt_op *op, void *stream
     tt_number values[TT_MAX_USER_ARGUMENTS];
     const void *params[TT_MAX_USER_ARGUMENTS];
     int count = 0;
+    for (const tutti_view *view = user->view;
+         view < user->view + user->views && !session->backend->device; view++)
+        if (view->live && tt_cpu_live_count(session->backend->fault, op->site, view->live,
+                                            view->axis[0].extent) != *view->live)
+            return TUTTI_OK;
     for (const tt_scalar *scalar = user->scalar; scalar < user->scalar + user->scalars; scalar++) {
         count += scalar->part == 0;
         params[count - 1] = &values[count - 1];
@@ -53,8 +58,7 @@ tutti_status tt_run_local_once(tt_session *session, const tt_op *op)
 {
     tt_backend *backend = session->backend;
     tt_task *task = NULL;
-    if (op->kind == TT_OP_CHAIN)
-        tt_chain_plan_loop(op->chain);
+    tt_op_plan_loops(op);
     if (tt_op_needs_task(op))
         TT_TRY(backend->ops->prepare(backend, op, false, &task));
     const tutti_status status = tt_run_local(session, op, task);

@@ -34,7 +34,8 @@ static const char *kind_of(const tt_step *step, const tt_op *op, size_t calls)
         return step->count > 1 ? "packed collectives" : "collective";
     switch (op->kind) {
     case TT_OP_CHAIN: return calls > 1 ? "fused pass" : "pass";
-    case TT_OP_FFT: return "FFT";
+    case TT_OP_FFT: return "cuFFT call";
+    case TT_OP_LINES: return calls > 1 ? "fused pass with FFTs" : "pass with an FFT";
     case TT_OP_PREFIX: return "scan";
     case TT_OP_DRAW: return "cuRAND call";
     case TT_OP_COPY: return "copy";
@@ -69,11 +70,13 @@ static void describe_step(const tutti_program *program, size_t number, tt_text *
         return;
     }
     tt_text_add(text, "step %zu: %s", number + 1, kind_of(&program->steps.at[number], op, count));
-    if (op->kind == TT_OP_CHAIN)
-        tt_text_add(text, " over %s", tt_view_shape_text(&op->chain->shape, shape));
+    if (op->kind == TT_OP_LINES)
+        tt_text_add(text, " along axis %d", op->lines->axis);
+    if (tt_op_stages(op))
+        tt_text_add(text, " over %s", tt_view_shape_text(&tt_op_stage(op, 0)->shape, shape));
     tt_text_add(text, ", on %s\n%s", stream_of(program, op), tt_text_string(&calls));
     const tt_origin *origin = &program->origins.at[op->origin];
-    if (op->kind == TT_OP_CHAIN && origin->obstacle)
+    if (op->kind != TT_OP_COLLECTIVE && origin->obstacle)
         tt_text_add(text, "    not fused with step %zu: %s\n",
                     program->slots.at[op_of(program, origin->neighbour)].step + 1,
                     origin->obstacle);
@@ -95,7 +98,7 @@ static void describe_whole(const tutti_program *program, tt_text *text)
                 tt_site_text(program->site), (long long)program->recorded_ops, program->steps.count,
                 session->backend->about.backend_name);
     tt_text_add(text,
-                "memory: %lld bytes of temporaries, and a hold on %lld bytes of allocations\n",
+                "memory: %lld bytes of temporaries, and a hold on %lld bytes of other memory\n",
                 (long long)program->temp_bytes, (long long)bytes);
     for (uint32_t o = 0; o < program->origins.count; o++)
         if (op_of(program, o) == SIZE_MAX)

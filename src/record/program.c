@@ -29,14 +29,30 @@ tutti_status tt_program_count_fills(tutti_program *program, tutti_rng *rng, uint
     return TUTTI_OK;
 }
 
+tutti_status tt_program_add_temp(tutti_program *program, const tutti_view *like, tutti_view *temp)
+{
+    TT_TRY(
+        tt_push(&program->temps, (tt_temp){.bytes = tt_view_count(like) * tt_size_of(like->type)}));
+    *temp = tt_view_dense_like(like, 0);
+    temp->temp = tt_temp_id(program->rec, program->temps.count - 1);
+    return TUTTI_OK;
+}
+
+tutti_status tt_program_repeat_op(tutti_program *program, size_t k)
+{
+    TT_TRY(tt_reserve(&program->ops, program->ops.count + 1));
+    tt_op *op = &program->ops.at[k];
+    memmove(op + 1, op, (program->ops.count++ - k) * sizeof *op);
+    return TUTTI_OK;
+}
+
 static void close_generators(tutti_program *program)
 {
     TT_EACH (op, &program->ops) {
         if (program->generators.count == 0)
             break;
-        if (op->kind != TT_OP_CHAIN)
-            continue;
-        TT_EACH (scalar, &op->chain->scalars)
+        tt_scalar *scalar = NULL;
+        TT_EACH_SCALAR (scalar, op)
             if (scalar->kind == TT_SCALAR_DRAW)
                 scalar->per_run = scalar->rng->pending;
     }
@@ -63,6 +79,7 @@ static tutti_status hold_memory(tutti_program *program, tt_op *op)
 static tutti_status prepare(tutti_program *program)
 {
     tt_session *session = program->rec->session;
+    TT_TRY(tt_pass_lower_ffts(program));
     TT_TRY(tt_pass_fuse(program));
     TT_TRY(tt_pass_snapshot_sends(program));
     TT_TRY(tt_reserve(&program->slots, program->ops.count));
@@ -76,8 +93,7 @@ static tutti_status prepare(tutti_program *program)
         tt_slot *slot = &program->slots.at[k];
         if (program->kept)
             TT_TRY(hold_memory(program, op));
-        if (op->kind == TT_OP_CHAIN)
-            tt_chain_plan_loop(op->chain);
+        tt_op_plan_loops(op);
         if (tt_op_needs_task(op))
             TT_TRY(
                 session->backend->ops->prepare(session->backend, op, program->kept, &slot->task));
@@ -132,7 +148,7 @@ static tutti_status agree(tutti_program *program, tutti_status status)
     confirm(program, &error);
     TT_EACH (party, &program->parties)
         if (error.status != TUTTI_OK && party->comm->failure.status == TUTTI_OK &&
-            (!party->collectives || party->promised))
+            (party->collectives ? party->promised : !program->rec->rebinding))
             tt_notes_send_refusal(party->comm, tt_error_raise(&error), program->site);
     return tt_error_raise(&error);
 }

@@ -61,8 +61,9 @@ typedef struct tt_slot {
 struct tutti_program {
     tutti_recorder *rec; /* NULL once a communicator that it uses is gone */
     const char *site;
-    bool kept;      /* a recording, not a group */
-    bool elaborate; /* some op is local, or owns memory; else the passes for those are skipped */
+    bool kept;        /* a recording, not a group */
+    bool elaborate;   /* some op is local, or owns memory; else the passes for those are skipped */
+    bool interrupted; /* its last launch failed, so the device has not seen every draw */
     int64_t recorded_ops;
     TT_VECTOR(tt_op) ops;
     TT_VECTOR(tt_origin) origins;
@@ -101,6 +102,15 @@ tutti_status tt_program_party(tutti_program *program, tutti_comm *comm, tt_party
 /* Adds to the fills that one run takes from a generator. */
 tutti_status tt_program_count_fills(tutti_program *program, tutti_rng *rng, uint64_t fills);
 
+/* For passes. Makes a dense temporary of a view's type, shape and place. */
+tutti_status tt_program_add_temp(tutti_program *program, const tutti_view *like, tutti_view *temp);
+
+/* For passes. Puts a second copy of an op that owns no memory behind it. */
+tutti_status tt_program_repeat_op(tutti_program *program, size_t k);
+
+/* Whether the backend can make lines of one of an FFT's axes. */
+bool tt_fft_can_be_lines(tt_backend *backend, const tt_fft *fft, int axis);
+
 /* Runs the passes and the agreement. `refusal` is the first error among the calls, if any. */
 tutti_status tt_program_build(tutti_program *program, const tt_error *refusal);
 
@@ -120,7 +130,9 @@ void tt_program_clear(tutti_program *program);
 void tt_program_retire(tutti_program *program);
 
 /* The passes, in order. */
+tutti_status tt_pass_lower_ffts(tutti_program *program);
 tutti_status tt_pass_fuse(tutti_program *program);
+void tt_drop_dead_stores(tutti_program *program); /* a part of fusing */
 tutti_status tt_pass_snapshot_sends(tutti_program *program);
 void tt_pass_pin_parties(tutti_program *program);
 tutti_status tt_pass_place_temps(tutti_program *program);

@@ -73,7 +73,7 @@ static tutti_status refuse(tutti_recorder *rec, const char *name, const tt_op *o
     return status;
 }
 
-static tutti_status keep_new(tutti_recorder *rec, const char *name, tt_op *op)
+tutti_status tt_recorder_add(tutti_recorder *rec, const char *name, tt_op *op)
 {
     if (rec->recording) {
         op->origin = (uint32_t)rec->open.origins.count;
@@ -92,7 +92,7 @@ tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, si
     rec->open.recorded_ops += open;
     for (tt_op *op = ops; op < ops + count && status == TUTTI_OK; op++)
         if (op->kind != TT_OP_NONE)
-            status = open ? keep_new(rec, name, op) : tt_run_local_once(rec->session, op);
+            status = open ? tt_recorder_add(rec, name, op) : tt_run_local_once(rec->session, op);
     return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, ops, status);
 }
 

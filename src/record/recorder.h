@@ -13,7 +13,8 @@ struct tutti_recorder {
     tt_session *session;
     const char *site; /* of the next op, or NULL */
     bool recording;
-    bool lent; /* a user op's callback is running */
+    bool rebinding; /* the open list replaces a program, and keeps its transfers' peers */
+    bool lent;      /* a user op's callback is running */
     TT_VECTOR(tt_open_group) groups;
     tutti_program open;   /* the ops of the open group or recording */
     uint64_t open_serial; /* names its temporaries */
@@ -60,6 +61,20 @@ tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_s
 tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, size_t count,
                            tutti_status status);
 
+/* For a call that adds its ops to the open list one by one, and then ends with tt_submit of an op
+ * that is TT_OP_NONE. */
+tutti_status tt_recorder_add(tutti_recorder *rec, const char *name, tt_op *op);
+
+/* Ends the group that a call has begun for its own ops. Inside another list, the call's status is
+ * its own, and not that of an earlier refusal. */
+static inline tutti_status tt_end_call(tutti_recorder *rec, tutti_status status)
+{
+    if (rec->groups.count == 1 && !rec->recording)
+        return tutti_group_end(rec);
+    rec->groups.count--;
+    return status;
+}
+
 /* Where to describe an op: in `lone`, or to save a copy, where the open list would keep it. */
 static inline tt_op *tt_recorder_draft(tutti_recorder *rec, tt_op *lone)
 {
@@ -82,7 +97,7 @@ tutti_status tt_run_local_once(tt_session *session, const tt_op *op);
 
 static inline bool tt_op_needs_task(const tt_op *op)
 {
-    return op->kind == TT_OP_CHAIN || op->kind == TT_OP_FFT || op->kind == TT_OP_PREFIX;
+    return tt_op_stages(op) > 0 || op->kind == TT_OP_FFT || op->kind == TT_OP_PREFIX;
 }
 
 /* replay.c. Refuses a program that is NULL, or whose communicator is gone. */

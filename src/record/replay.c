@@ -31,9 +31,8 @@ tutti_status tt_program_call(const tutti_program *program)
         TT_TRY(tt_recorder_keep(rec, op));
         tt_op *kept = &rec->open.ops.at[rec->open.ops.count - 1];
         kept->origin += first;
-        if (kept->kind != TT_OP_CHAIN)
-            continue;
-        TT_EACH (scalar, &kept->chain->scalars)
+        tt_scalar *scalar = NULL;
+        TT_EACH_SCALAR (scalar, kept)
             if (scalar->kind == TT_SCALAR_DRAW)
                 scalar->value.u64 += scalar->rng->pending;
     }
@@ -79,11 +78,10 @@ tutti_status tutti_program_set(tutti_program *program, const char *name, tutti_t
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "tutti_program_set: the program has no parameter `%.63s`", name);
     TT_EACH (op, &program->ops) {
-        size_t count = 0;
-        tt_scalar *scalars = tt_op_scalars(op, &count);
-        for (size_t s = 0; s < count; s++)
-            if (scalars[s].kind == TT_SCALAR_PARAM && strcmp(scalars[s].name, name) == 0)
-                tt_scalar_assign(&scalars[s], type, value);
+        tt_scalar *scalar = NULL;
+        TT_EACH_SCALAR (scalar, op)
+            if (scalar->kind == TT_SCALAR_PARAM && strcmp(scalar->name, name) == 0)
+                tt_scalar_assign(scalar, type, value);
     }
     return TUTTI_OK;
 }

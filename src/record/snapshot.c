@@ -7,28 +7,16 @@ static bool is_pattern(const tt_op *op, tt_pattern pattern)
     return op->kind == TT_OP_COLLECTIVE && op->collective.pattern == pattern;
 }
 
-static bool needs_a_receive(tt_op *ops, size_t first_held, size_t k)
-{
-    for (size_t held = first_held; held < k; held++)
-        if (is_pattern(&ops[held], TT_RECV) && tt_op_conflict(&ops[held], &ops[k]))
-            return true;
-    return false;
-}
-
 /* Puts the copy in at `place`, so that the send is at the next. */
 static tutti_status send_a_copy(tutti_program *program, size_t place)
 {
     const tt_op original = program->ops.at[place];
     const tt_buffer *from = &original.collective.send;
-    TT_TRY(tt_push(&program->temps, (tt_temp){.bytes = original.collective.bytes}));
-    TT_TRY(tt_reserve(&program->ops, program->ops.count + 1));
-    tt_buffer copy = {.view = tutti_view_array(NULL, from->view.type, from->footprint.count),
-                      .mappable = true};
-    copy.view.temp = tt_temp_id(program->rec, program->temps.count - 1);
+    tt_buffer copy = {.mappable = true};
+    TT_TRY(tt_program_add_temp(program, &from->view, &copy.view));
+    TT_TRY(tt_program_repeat_op(program, place));
     (void)tt_view_measure(&copy.view, &copy.footprint);
-
     tt_op *op = &program->ops.at[place];
-    memmove(op + 1, op, (program->ops.count++ - place) * sizeof *op);
     op[0] = (tt_op){.kind = TT_OP_COPY,
                     .origin = original.origin,
                     .site = original.site,
@@ -39,16 +27,13 @@ static tutti_status send_a_copy(tutti_program *program, size_t place)
 
 tutti_status tt_pass_snapshot_sends(tutti_program *program)
 {
-    size_t end = 0, first_held = 0;
+    size_t end = 0;
     TT_EACH (party, &program->parties)
         end = party->transfers ? program->ops.count : end;
     while (end > 0 && !tt_op_is_transfer(&program->ops.at[end - 1]))
         end--;
     for (size_t k = 1; k < end; k++) {
-        /* An op that needs a receive ends the batch anyway. */
-        if (needs_a_receive(program->ops.at, first_held, k))
-            first_held = k;
-        for (size_t held = first_held; held < k; held++)
+        for (size_t held = 0; held < k; held++)
             if (is_pattern(&program->ops.at[held], TT_SEND) &&
                 tt_op_conflict(&program->ops.at[held], &program->ops.at[k])) {
                 TT_TRY(send_a_copy(program, held++));

@@ -96,8 +96,7 @@ static void a_refused_rebind_leaves_every_ranks_program_whole(void **state)
         const char *words;
     } cases[] = {{new, old, "overlaps another"},
                  {new, spare_part, "one type, shape"},
-                 {part, spare_part, "only partly"},
-                 {spare, new, "does not use from[0]"}};
+                 {part, spare_part, "only partly"}};
     tutti_program *program = record_step(old, new);
     for (size_t k = 0; k < COUNT_OF(cases); k++)
         REFUSED(tutti_program_rebind(program, &cases[k].from, &cases[k].to, rank == ranks - 1),
@@ -107,6 +106,44 @@ static void a_refused_rebind_leaves_every_ranks_program_whole(void **state)
     OK(tutti_program_destroy(program));
 }
 
-SUITE(rebind, TEST(two_buffers_swap_between_replays),
+static void a_rank_that_holds_nothing_rebinds_like_the_others(void **state)
+{
+    (void)state;
+    const tutti_view x = tutti_view_slice(filled(TUTTI_MEMORY, 3), 0, 0, rank ? 0 : 10),
+                     a = tutti_view_slice(filled(TUTTI_MEMORY, 1), 0, 0, 1),
+                     b = tutti_view_slice(filled(TUTTI_MEMORY, 2), 0, 0, 1);
+    tutti_program *program = NULL;
+    OK(tutti_record_begin(rec));
+    OK(tutti_zip(rec, "x *= a", TUTTI_VIEW(x), TUTTI_VIEW(a)));
+    OK(tutti_barrier(rec, world));
+    OK(tutti_record_end(rec, &program));
+    OK(tutti_program_rebind(program, &a, &b, 1));
+    OK(tutti_replay(program));
+    expect_all(x, 6);
+    OK(tutti_program_destroy(program));
+}
+
+static void one_end_of_a_transfer_rebinds_alone(void **state)
+{
+    (void)state;
+    const tutti_view out = filled(TUTTI_MEMORY, 3), in = filled(TUTTI_MEMORY, 0),
+                     other = filled(TUTTI_MEMORY, 0);
+    tutti_program *program = NULL;
+    OK(tutti_record_begin(rec));
+    OK(tutti_send(rec, world, out, (rank + 1) % ranks));
+    OK(tutti_recv(rec, world, in, (rank + ranks - 1) % ranks));
+    OK(tutti_record_end(rec, &program));
+    if (rank == 0) {
+        REFUSED(tutti_program_rebind(program, &in, &out, 1), TUTTI_ERR_ARGUMENT,
+                "overlaps another");
+        OK(tutti_program_rebind(program, &in, &other, 1));
+    }
+    OK(tutti_replay(program));
+    expect_all(rank == 0 ? other : in, 3);
+    OK(tutti_program_destroy(program));
+}
+
+SUITE(rebind, TEST(a_rank_that_holds_nothing_rebinds_like_the_others),
+      TEST(one_end_of_a_transfer_rebinds_alone), TEST(two_buffers_swap_between_replays),
       TEST(one_rank_rebinds_and_the_old_memory_goes), TEST(a_field_moves_with_its_slices),
       TEST(a_refused_rebind_leaves_every_ranks_program_whole));

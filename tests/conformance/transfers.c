@@ -241,6 +241,29 @@ static void a_long_request_in_a_group_gets_its_reply(void **state)
     }
 }
 
+/* The peer receives `x` only after its own zip, so the send cannot finish before this rank's. */
+static void an_op_needs_a_receive_and_overwrites_a_send(void **state)
+{
+    (void)state;
+    enum { COUNT = 100000 };
+    const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    const tutti_view a = buffer(TUTTI_MEMORY, false, COUNT), x = buffer(TUTTI_MEMORY, false, COUNT),
+                     g = buffer(TUTTI_MEMORY, false, COUNT), h = buffer(TUTTI_MEMORY, false, COUNT);
+    for (mode how = GROUPED; how <= RECORDED; how++) {
+        write_message(a, 0);
+        write_message(x, 1);
+        begin(how);
+        OK(tutti_send(rec, world, a, next));
+        OK(tutti_send(rec, world, x, next));
+        OK(tutti_recv(rec, world, g, last));
+        OK(tutti_zip(rec, "x = g", TUTTI_VIEW(x), TUTTI_VIEW(g)));
+        OK(tutti_recv(rec, world, h, last));
+        end(how);
+        check_message(x, last, 0);
+        check_message(h, last, 1);
+    }
+}
+
 static void many_large_strided_faces(void **state)
 {
     (void)state;
@@ -285,4 +308,5 @@ SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
       TEST(a_collective_that_depends_on_a_receive), TEST(other_ops_add_no_waits_between_transfers),
       TEST(an_op_waits_only_for_the_transfers_that_it_needs),
       TEST(a_group_is_answered_by_lone_calls), TEST(a_long_request_in_a_group_gets_its_reply),
-      TEST(many_large_strided_faces), TEST(a_recorded_shift_replays));
+      TEST(an_op_needs_a_receive_and_overwrites_a_send), TEST(many_large_strided_faces),
+      TEST(a_recorded_shift_replays));

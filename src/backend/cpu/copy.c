@@ -45,28 +45,45 @@ static void advance(cursor *c, int64_t elements)
     }
 }
 
-TT_FN void copy_elements(const cursor *to, const cursor *from, size_t size, int64_t count)
+TT_FN void copy_elements(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                         size_t size, int64_t count)
 {
-    const int64_t to_stride = innermost(to)->stride, from_stride = innermost(from)->stride;
-    char *target = to->address;
-    const char *source = from->address;
     for (int64_t i = 0; i < count; i++)
-        memcpy(target + i * to_stride, source + i * from_stride, size);
+        memcpy(to + i * to_stride, from + i * from_stride, size);
 }
 
-static void copy_run(const cursor *to, const cursor *from, int64_t size, int64_t count)
+static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                     int64_t size, int64_t count)
 {
-    if (innermost(to)->stride == size && innermost(from)->stride == size) {
-        memcpy(to->address, from->address, (size_t)(size * count));
+    if (to_stride == size && from_stride == size) {
+        memcpy(to, from, (size_t)(size * count));
         return;
     }
     switch (size) {
-    case 1: copy_elements(to, from, 1, count); break;
-    case 2: copy_elements(to, from, 2, count); break;
-    case 4: copy_elements(to, from, 4, count); break;
-    case 8: copy_elements(to, from, 8, count); break;
-    case 16: copy_elements(to, from, 16, count); break;
-    default: copy_elements(to, from, (size_t)size, count); break;
+    case 1: copy_elements(to, to_stride, from, from_stride, 1, count); break;
+    case 2: copy_elements(to, to_stride, from, from_stride, 2, count); break;
+    case 4: copy_elements(to, to_stride, from, from_stride, 4, count); break;
+    case 8: copy_elements(to, to_stride, from, from_stride, 8, count); break;
+    case 16: copy_elements(to, to_stride, from, from_stride, 16, count); break;
+    default: copy_elements(to, to_stride, from, from_stride, (size_t)size, count); break;
+    }
+}
+
+/* Short rows that lie far apart are more than the processor foresees, so they are fetched ahead. */
+void tt_cpu_copy_grid(const tt_grid_copy *c, bool to_memory)
+{
+    enum { AHEAD = 8, SHORT_ROW = 1024 };
+    const int64_t bytes = c->columns * c->size;
+    const bool fetches = c->column_step == c->size && bytes <= SHORT_ROW;
+    for (int64_t row = 0; row < c->rows; row++) {
+        char *memory = c->memory + row * c->row_step, *tile = c->tile + row * c->tile_step;
+        for (int64_t byte = 0; fetches && row + AHEAD < c->rows && byte < bytes;
+             byte += TT_CACHE_LINE)
+            __builtin_prefetch(memory + AHEAD * c->row_step + byte);
+        if (to_memory)
+            copy_run(memory, c->column_step, tile, c->size, c->size, c->columns);
+        else
+            copy_run(tile, c->size, memory, c->column_step, c->size, c->columns);
     }
 }
 
@@ -77,7 +94,8 @@ void tt_cpu_copy_view(const tt_view_copy *copy)
     cursor from = cursor_at(copy->from, copy->from_first), to = cursor_at(copy->to, copy->to_first);
     for (int64_t left = copy->count; left > 0;) {
         const int64_t count = tt_min(left, tt_min(run_length(&from), run_length(&to)));
-        copy_run(&to, &from, tt_size_of(copy->from->type), count);
+        copy_run(to.address, innermost(&to)->stride, from.address, innermost(&from)->stride,
+                 tt_size_of(copy->from->type), count);
         advance(&from, count);
         advance(&to, count);
         left -= count;

@@ -1,6 +1,7 @@
 #include "backend/cpu/cpu.h"
 
-#include "backend/cpu/fft.h"
+#include "backend/cpu/lines.h"
+#include "backend/cpu/plans.h"
 #include "backend/cpu/tiles.h"
 
 #include <string.h>
@@ -8,13 +9,15 @@
 struct tt_task {
     const tt_op *op;
     tt_tiles tiles;
-    tt_cpu_fft *fft;
+    tt_cpu_lines *lines;
 };
 
 static void free_task(tt_task *task)
 {
-    if (task)
-        tt_tiles_free(&task->tiles);
+    if (!task)
+        return;
+    tt_tiles_free(&task->tiles);
+    tt_cpu_lines_free(task->lines);
     free(task);
 }
 
@@ -22,7 +25,8 @@ static void close_backend(tt_backend *backend)
 {
     tt_cpu *cpu = (tt_cpu *)backend;
     free_task(cpu->spare);
-    tt_cpu_fft_forget_plans(cpu);
+    tt_plans_forget(cpu);
+    free(cpu->fftw_wisdom);
     tt_arena_close(&cpu->arena);
     free(cpu);
 }
@@ -47,10 +51,11 @@ static tt_location locate(tt_backend *backend, const void *address)
 static void release(tt_backend *backend, tt_task *task)
 {
     tt_cpu *cpu = (tt_cpu *)backend;
-    tt_cpu_fft_free(task->fft);
-    task->fft = NULL;
-    free_task(cpu->spare);
-    cpu->spare = task;
+    tt_cpu_lines_release(task->lines);
+    /* The next task may take over its memory, unless bins have made that large. */
+    const bool large = task->tiles.bins.count * sizeof *task->tiles.bins.at > TT_MIB;
+    free_task(large ? task : cpu->spare);
+    cpu->spare = large ? cpu->spare : task;
 }
 
 static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_task **prepared)
@@ -63,9 +68,9 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
     cpu->spare = NULL;
     task->op = op;
     const tutti_status status =
-        op->kind == TT_OP_CHAIN ? tt_tiles_prepare(&task->tiles, cpu, op->chain)
-        : op->kind == TT_OP_FFT ? tt_cpu_fft_prepare(cpu, &op->fft, &task->fft)
-                                : TUTTI_OK;
+        op->kind == TT_OP_CHAIN   ? tt_tiles_prepare(&task->tiles, cpu, op->chain)
+        : op->kind == TT_OP_LINES ? tt_cpu_lines_prepare(cpu, op->lines, &task->lines)
+                                  : TUTTI_OK;
     if (status == TUTTI_OK)
         *prepared = task;
     else
@@ -77,8 +82,8 @@ static tutti_status run(tt_backend *backend, tt_task *task)
 {
     if (task->op->kind == TT_OP_CHAIN)
         tt_tiles_run(&task->tiles);
-    else if (task->op->kind == TT_OP_FFT)
-        tt_cpu_fft_run(task->fft);
+    else if (task->op->kind == TT_OP_LINES)
+        tt_cpu_lines_run(task->lines);
     else
         tt_cpu_scan((tt_cpu *)backend, task->op);
     return TUTTI_OK;
@@ -120,7 +125,7 @@ static const tt_backend_ops ops = {
     .copy_view = copy_view,
 };
 
-tutti_status tt_cpu_open(tt_cpu **opened)
+tutti_status tt_cpu_open(const tt_settings *settings, tt_cpu **opened)
 {
     tt_cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu)
@@ -132,12 +137,16 @@ tutti_status tt_cpu_open(tt_cpu **opened)
                                        .backend_name = "cpu",
                                        .processor = cpu->loops.name,
                                        .device = -1,
-                                       .fftw_version = tt_cpu_fft_version(),
+                                       .fftw_version = tt_fftw_version(),
                                        .cuda_version = "",
                                        .nvrtc_version = "",
                                        .nccl_version = "",
                                        .cufft_version = ""}};
-    const tutti_status status = tt_arena_open(&cpu->arena);
+    cpu->fftw_effort = settings->fftw_effort;
+    cpu->fftw_wisdom = settings->fftw_wisdom ? strdup(settings->fftw_wisdom) : NULL;
+    tutti_status status = tt_arena_open(&cpu->arena);
+    if (settings->fftw_wisdom && !cpu->fftw_wisdom)
+        status = tt_out_of_memory("a setting");
     if (status == TUTTI_OK)
         *opened = cpu;
     else

@@ -5,7 +5,6 @@
 #include "backend/arena.h"
 #include "backend/cpu/loops.h"
 
-typedef struct tt_cpu_fft tt_cpu_fft;
 typedef struct tt_fftw_plan tt_fftw_plan;
 
 typedef struct tt_cpu {
@@ -15,14 +14,25 @@ typedef struct tt_cpu {
     tt_fault fault;
     tt_task *spare; /* the last lone task, whose memory the next one takes over */
     TT_VECTOR(tt_fftw_plan *) plans;
+    int fftw_effort;
+    char *fftw_wisdom;
     bool (*on_device)(const void *address); /* NULL if the process has no GPU driver */
 } tt_cpu;
 
-tutti_status tt_cpu_open(tt_cpu **cpu);
+tutti_status tt_cpu_open(const tt_settings *settings, tt_cpu **cpu);
 
 void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *combine);
 
 void tt_cpu_copy_view(const tt_view_copy *copy);
+
+/* Rows of elements in strided memory, and in a tile in which each row is dense. */
+typedef struct tt_grid_copy {
+    char *memory, *tile;
+    int64_t rows, columns;
+    int64_t row_step, column_step, tile_step, size;
+} tt_grid_copy;
+
+void tt_cpu_copy_grid(const tt_grid_copy *copy, bool to_memory);
 
 void tt_cpu_scan(tt_cpu *cpu, const tt_op *op);
 

@@ -38,12 +38,20 @@ typedef struct tt_tiles {
     TT_VECTOR(char) memory;
     TT_VECTOR(tt_accumulator) sums; /* one for each exact sum */
     TT_VECTOR(tt_word) bins;        /* the sums of all bins, operand by operand */
+    tt_partial partial[TT_MAX_OPERANDS];
+    tt_word scalar[TT_MAX_SCALARS];
 } tt_tiles;
 
 /* `tiles` is zeroed or has been used before. */
 tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain);
 
 void tt_tiles_run(tt_tiles *tiles);
+
+/* A run in parts. Between the beginning and the end come planes of the loop's last two axes, each
+ * with the address of every operand's first element. */
+void tt_tiles_begin(tt_tiles *tiles);
+void tt_tiles_run_plane(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t columns);
+void tt_tiles_end(tt_tiles *tiles);
 
 void tt_tiles_free(tt_tiles *tiles);
 

@@ -10,11 +10,10 @@ typedef struct {
     const tt_node *nodes;
     const tt_operand *operands;
     tt_cell *cells;
-    int64_t loop[TUTTI_MAX_AXES]; /* the chain's, cut short by any live count */
     int64_t rows, width;
     char *corner[TT_MAX_OPERANDS]; /* each operand's first element in this tile */
-    tt_partial partial[TT_MAX_OPERANDS];
-    tt_word scalar[TT_MAX_SCALARS];
+    tt_partial *partial;
+    const tt_word *scalar;
 } tile;
 
 static char *row_of(const tile *t, int operand, int64_t row)
@@ -217,79 +216,93 @@ static void compute(const tile *t, bool ends_row)
     }
 }
 
-static void run_plane(tile *t, int64_t outer, int64_t plane)
-{
-    const tt_tiles *tiles = t->tiles;
-    const int64_t *loop = t->loop;
-    const int operands = (int)tiles->chain->operands.count;
-    for (int64_t row = 0; row < loop[ROW]; row += tiles->rows) {
-        t->rows = tt_min(tiles->rows, loop[ROW] - row);
-        for (int64_t column = 0; column < loop[INNER]; column += tiles->width) {
-            t->width = tt_min(tiles->width, loop[INNER] - column);
-            for (int o = 0; o < operands; o++) {
-                const int64_t *step = t->operands[o].step;
-                t->corner[o] = tt_advance(t->operands[o].view.data,
-                                          outer * step[0] + plane * step[1] + row * step[ROW] +
-                                              column * step[INNER]);
-            }
-            compute(t, column + t->width == loop[INNER]);
-            write_outputs(t, operands);
-        }
-    }
-}
-
 static void start(tile *t, tt_tiles *tiles)
 {
-    const tt_chain *chain = tiles->chain;
     t->tiles = tiles;
-    t->nodes = chain->nodes.at;
-    t->operands = chain->operands.at;
+    t->nodes = tiles->chain->nodes.at;
+    t->operands = tiles->chain->operands.at;
     t->cells = tiles->cells.at;
+    t->partial = tiles->partial;
+    t->scalar = tiles->scalar;
     t->rows = tiles->rows;
     t->width = tiles->width;
-    memcpy(t->loop, chain->loop, sizeof t->loop);
-    memset(tiles->bins.at, 0, tiles->bins.count * sizeof *tiles->bins.at);
-    tt_accumulator *sum = tiles->sums.at;
-    for (size_t o = 0; o < chain->operands.count; o++) {
-        t->corner[o] = t->operands[o].view.data;
-        t->partial[o] = t->operands[o].identity;
-        if (t->operands[o].role == TT_RESULT && t->operands[o].fold == TT_FOLD_EXACT_SUM)
-            tt_exact_clear(sum++);
-        if (t->operands[o].role == TT_LIVE) {
-            const int64_t capacity = chain->shape.axis[0].extent;
-            t->loop[chain->live_slot] /= tt_max(capacity, 1);
-            t->loop[chain->live_slot] *= tt_cpu_live_count(tiles->fault, t->operands[o].site,
-                                                           t->operands[o].view.data, capacity);
-        }
-    }
-    for (size_t s = 0; s < chain->scalars.count; s++)
-        t->scalar[s] = tt_scalar_value(&chain->scalars.at[s]);
 }
 
-void tt_tiles_run(tt_tiles *tiles)
+void tt_tiles_run_plane(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t columns)
 {
-    const tt_chain *chain = tiles->chain;
+    const int operands = (int)tiles->chain->operands.count;
     tile t;
     start(&t, tiles);
-    if (tt_view_count(&chain->shape) > 0) {
-        for (size_t n = 1; n < chain->nodes.count; n++)
-            if (t.nodes[n].uniform)
-                evaluate(&t, (tt_ref)n);
-        for (int64_t outer = 0; outer < t.loop[0]; outer++)
-            for (int64_t plane = 0; plane < t.loop[1]; plane++)
-                run_plane(&t, outer, plane);
+    for (int64_t row = 0; row < rows; row += tiles->rows) {
+        t.rows = tt_min(tiles->rows, rows - row);
+        for (int64_t column = 0; column < columns; column += tiles->width) {
+            t.width = tt_min(tiles->width, columns - column);
+            for (int o = 0; o < operands; o++)
+                t.corner[o] = tt_advance(corners[o], row * t.operands[o].step[ROW] +
+                                                         column * t.operands[o].step[INNER]);
+            compute(&t, column + t.width == columns);
+            write_outputs(&t, operands);
+        }
     }
+}
+
+void tt_tiles_begin(tt_tiles *tiles)
+{
+    const tt_chain *chain = tiles->chain;
+    tt_accumulator *sum = tiles->sums.at;
+    tile t;
+    start(&t, tiles);
+    memset(tiles->bins.at, 0, tiles->bins.count * sizeof *tiles->bins.at);
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        t.corner[o] = t.operands[o].view.data;
+        tiles->partial[o] = t.operands[o].identity;
+        if (t.operands[o].role == TT_RESULT && t.operands[o].fold == TT_FOLD_EXACT_SUM)
+            tt_exact_clear(sum++);
+    }
+    for (size_t s = 0; s < chain->scalars.count; s++)
+        tiles->scalar[s] = tt_scalar_value(&chain->scalars.at[s]);
+    for (size_t n = tt_view_count(&chain->shape) ? 1 : SIZE_MAX; n < chain->nodes.count; n++)
+        if (t.nodes[n].uniform)
+            evaluate(&t, (tt_ref)n);
+}
+
+void tt_tiles_end(tt_tiles *tiles)
+{
+    const tt_chain *chain = tiles->chain;
     tt_accumulator *sum = tiles->sums.at;
     tt_word *bins = tiles->bins.at;
     for (size_t o = 0; o < chain->operands.count; o++) {
-        const tt_operand *result = &t.operands[o];
+        const tt_operand *result = &chain->operands.at[o];
         if (result->role == TT_BINS)
             tt_bins_finish(result, bins);
         bins += tt_bins_words(result);
         if (result->role == TT_RESULT && result->fold == TT_FOLD_EXACT_SUM)
             tt_exact_store(sum++, (int)result->view.type, result->view.data);
         else if (result->role == TT_RESULT)
-            tt_fold_store((int)result->fold, (int)result->domain, t.partial[o],
+            tt_fold_store((int)result->fold, (int)result->domain, tiles->partial[o],
                           (int)result->view.type, result->view.data);
     }
+}
+
+void tt_tiles_run(tt_tiles *tiles)
+{
+    const tt_chain *chain = tiles->chain;
+    const tt_operand *operands = chain->operands.at, *live = tt_chain_find(chain, TT_LIVE);
+    const int64_t capacity = chain->shape.axis[0].extent;
+    int64_t loop[TUTTI_MAX_AXES];
+    char *corners[TT_MAX_OPERANDS];
+    memcpy(loop, chain->loop, sizeof loop);
+    if (live)
+        loop[chain->live_slot] =
+            loop[chain->live_slot] / tt_max(capacity, 1) *
+            tt_cpu_live_count(tiles->fault, live->site, live->view.data, capacity);
+    tt_tiles_begin(tiles);
+    for (int64_t outer = 0; outer < loop[0] && tt_view_count(&chain->shape); outer++)
+        for (int64_t plane = 0; plane < loop[1]; plane++) {
+            for (size_t o = 0; o < chain->operands.count; o++)
+                corners[o] = tt_advance(operands[o].view.data,
+                                        outer * operands[o].step[0] + plane * operands[o].step[1]);
+            tt_tiles_run_plane(tiles, corners, loop[ROW], loop[INNER]);
+        }
+    tt_tiles_end(tiles);
 }

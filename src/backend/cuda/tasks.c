@@ -145,7 +145,7 @@ static tutti_status run(tt_backend *backend, tt_task *task)
 
 /* The kernel advances its own draws, so a steady replay uploads nothing. An upload is ordered by
  * the stream, and the driver has taken its own copy of the bytes when the call returns. */
-static tutti_status refresh(tt_backend *backend, tt_task *task)
+static tutti_status refresh(tt_backend *backend, tt_task *task, bool anew)
 {
     if (!task->frame)
         return TUTTI_OK;
@@ -153,7 +153,7 @@ static tutti_status refresh(tt_backend *backend, tt_task *task)
     for (size_t s = 0; s < count; s++) {
         const tt_scalar *scalar = &task->chain->scalars.at[s];
         const tt_frame_entry wanted = {tt_scalar_value(scalar).u64, scalar->per_run};
-        task->uploaded = task->uploaded && task->foreseen[s].value == wanted.value;
+        task->uploaded = task->uploaded && !anew && task->foreseen[s].value == wanted.value;
         task->foreseen[s] = wanted;
     }
     if (!task->uploaded) {
@@ -167,10 +167,17 @@ static tutti_status refresh(tt_backend *backend, tt_task *task)
     return TUTTI_OK;
 }
 
+static bool takes_lines(tt_backend *backend, tutti_type type, int64_t length, bool across)
+{
+    (void)backend, (void)type, (void)length, (void)across;
+    return false;
+}
+
 void tt_gpu_add_tasks(tt_backend_ops *ops, tt_device_ops *device)
 {
     ops->prepare = prepare;
     ops->run = run;
+    ops->takes_lines = takes_lines;
     ops->release = release;
     device->refresh = refresh;
 }

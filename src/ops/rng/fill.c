@@ -197,7 +197,7 @@ tutti_status tt_fill_submit(tutti_recorder *rec, tutti_rng *rng, const tutti_ind
     ops[0] = f->draw;
     status = tt_submit_all(rec, name, ops, 2, status);
     if (grouped)
-        return tutti_group_end(rec);
+        return tt_end_call(rec, status);
     if (status == TUTTI_OK && rng && !tt_recorder_is_open(rec))
         rng->draw++;
     return status;

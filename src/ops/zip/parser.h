@@ -46,6 +46,9 @@ typedef struct tt_parser {
 /* Adds all statements to the chain, which has been started with the zip's shape. */
 void tt_parse_statements(tt_parser *parser);
 
+/* Parses the whole text as one expression, and stores that in a view. */
+void tt_parse_formula(tt_parser *parser, tt_binding *target);
+
 tt_value tt_parse_expression(tt_parser *parser);
 
 /* If the chain has just failed, blames a token. Returns whether all is well. */

@@ -136,3 +136,14 @@ void tt_parse_statements(tt_parser *parser)
     while (parser->token.kind != TT_TOKEN_END);
     end_scope(parser, 0);
 }
+
+void tt_parse_formula(tt_parser *parser, tt_binding *target)
+{
+    const tt_token first = parser->token = tt_token_at(parser->text);
+    const tt_value value = tt_parse_expression(parser);
+    if (parser->token.kind != TT_TOKEN_END)
+        (void)tt_value_fail(parser->chain, "expected the end of the expression");
+    (void)tt_parser_check(parser, &parser->token);
+    tt_parser_store(parser, target, value);
+    (void)tt_parser_check(parser, &first);
+}

@@ -1,4 +1,6 @@
 /* Binds a zip's arguments, finds its shape, and checks what it does to memory. */
+#include "ops/zip/zip.h"
+
 #include "ops/arguments.h"
 #include "ops/check.h"
 #include "ops/zip/parser.h"
@@ -55,7 +57,7 @@ static tutti_status bind(tt_parser *parser, const char *bundle, const tutti_arg 
  * scalar. With only coordinates to go by, an argument that the text does not mention will do. */
 static tutti_view find_shape(tt_parser *parser)
 {
-    bool coordinates = false;
+    bool coordinates = false, reduces = false;
     for (tt_token token = tt_token_at(parser->text), next; token.kind != TT_TOKEN_END;
          token = next) {
         next = tt_token_after(&token);
@@ -67,18 +69,21 @@ static tutti_view find_shape(tt_parser *parser)
         if (binding && !tt_token_is(&next, "("))
             *(tt_token_is(&next, "[") ? &binding->indexed : &binding->mentioned) = true;
         coordinates |= !binding && tt_is_coordinate(&token);
+        reduces |= tt_token_is(&next, "(") &&
+                   (tt_token_is(&token, "sum") || tt_token_is(&token, "exact_sum") ||
+                    tt_token_is(&token, "prod"));
     }
     tutti_view shape = tutti_view_array(NULL, TUTTI_U8, 1);
     int best = 0;
     for (const tt_binding *b = parser->binding; b < parser->binding + parser->bindings; b++) {
         const tutti_view *view = &b->arg->view;
-        if (b->arg->kind != TUTTI_ARG_VIEW || (!b->mentioned && (b->indexed || !coordinates)))
+        if (b->arg->kind != TUTTI_ARG_VIEW || (!b->mentioned && b->indexed))
             continue;
-        const int merit = (tt_view_count(view) != 1 || view->live) && b->mentioned
-                              ? 4 + TUTTI_MAX_AXES
-                          : tt_view_global_count(view) != 1 ? 1 + TUTTI_MAX_AXES + b->mentioned
+        const int merit =
+            (tt_view_count(view) != 1 || view->live) && b->mentioned ? 4 + TUTTI_MAX_AXES
+            : tt_view_global_count(view) != 1 || view->live ? 1 + TUTTI_MAX_AXES + b->mentioned
                                                             : view->axes;
-        if (merit > best) {
+        if (merit > best && (b->mentioned || coordinates || reduces)) {
             best = merit;
             shape = *view;
         }
@@ -93,6 +98,10 @@ static tutti_status check_pair(const tt_binding *output, const tt_binding *other
     const tutti_view *a = &output->arg->view, *b = &other->arg->view;
     if (output->reduced && !other->written)
         return TUTTI_OK;
+    const tutti_view count = tutti_view_array(b->live, TUTTI_I64, b->live != NULL);
+    if (!output->reduced && other->indexed && tt_view_overlap(a, &count))
+        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` holds the live count of `%s`", output->name,
+                       other->name);
     if (other != output)
         TT_TRY(tt_check_apart(a, output->name, b, other->name));
     if ((other->indexed || output->reduced != other->reduced) &&
@@ -170,31 +179,61 @@ static tutti_status list_scans(tt_parser *parser, tt_op *zip)
     return TUTTI_OK;
 }
 
+static tutti_status start(tutti_recorder *rec, const char *text, const tutti_arg *args,
+                          size_t count, tt_parser *parser)
+{
+    if (!text || (!args && count))
+        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is NULL", text ? "args" : "text");
+    if (strnlen(text, TT_MAX_ZIP_TEXT + 1) > TT_MAX_ZIP_TEXT)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "the text is longer than %d bytes", TT_MAX_ZIP_TEXT);
+    memset(parser, 0, offsetof(tt_parser, binding));
+    parser->chain = &rec->chain;
+    parser->text = text;
+    for (size_t k = 0; k < count; k++)
+        TT_TRY(bind(parser, NULL, &args[k]));
+    return TUTTI_OK;
+}
+
+static tutti_status finish(tutti_recorder *rec, const char *site, const tt_parser *parser)
+{
+    TT_TRY(tt_check_chain(&rec->chain, site));
+    TT_TRY(check_memory(rec, parser));
+    for (const tt_binding *b = parser->binding; b < parser->binding + parser->bindings; b++)
+        TT_TRY(tt_arg_declare(rec, b->arg, b->name));
+    return TUTTI_OK;
+}
+
+tutti_status tt_zip_formula(tutti_recorder *rec, const char *site, const char *expression,
+                            const tutti_arg *args, size_t count, const tutti_view *source,
+                            const tutti_view *target)
+{
+    const tutti_arg own[] = {tutti_arg_view("x", *source),
+                             tutti_arg_view("the_transform", *target)};
+    tt_parser parser;
+    TT_TRY(start(rec, expression, args, count, &parser));
+    TT_TRY(bind(&parser, NULL, &own[0]));
+    TT_TRY(bind(&parser, NULL, &own[1]));
+    (void)find_shape(&parser); /* which notes the tables */
+    tt_chain_start(&rec->chain, source);
+    tt_parse_formula(&parser, &parser.binding[parser.bindings - 1]);
+    if (tt_chain_find(&rec->chain, TT_LIVE))
+        return tt_fail(TUTTI_ERR_ARGUMENT, "a callback's views cannot have a live count");
+    return finish(rec, site, &parser);
+}
+
 /* The first op is the chain, and `count` is set to how many there are. */
 static tutti_status describe(tutti_recorder *rec, const char *text, const tutti_arg *args,
                              size_t arguments, tt_op *ops, size_t *count)
 {
     tt_parser parser;
-    if (!text || (!args && arguments))
-        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is NULL", text ? "args" : "text");
-    if (strnlen(text, TT_MAX_ZIP_TEXT + 1) > TT_MAX_ZIP_TEXT)
-        return tt_fail(TUTTI_ERR_ARGUMENT, "the text is longer than %d bytes", TT_MAX_ZIP_TEXT);
-    memset(&parser, 0, offsetof(tt_parser, binding));
-    parser.chain = &rec->chain;
-    parser.text = text;
-    for (size_t k = 0; k < arguments; k++)
-        TT_TRY(bind(&parser, NULL, &args[k]));
-
+    TT_TRY(start(rec, text, args, arguments, &parser));
     const tutti_view shape = find_shape(&parser);
+    if (shape.live)
+        TT_TRY(tt_check_live(rec, &shape));
     tt_chain_start(&rec->chain, &shape);
     tt_chain_follow_live(&rec->chain, &shape);
     tt_parse_statements(&parser);
-    TT_TRY(tt_check_chain(&rec->chain, ops->site));
-    TT_TRY(check_memory(rec, &parser));
-    if (shape.live)
-        TT_TRY(tt_check_live(rec, &shape));
-    for (const tt_binding *b = parser.binding; b < parser.binding + parser.bindings; b++)
-        TT_TRY(tt_arg_declare(rec, b->arg, b->name));
+    TT_TRY(finish(rec, ops->site, &parser));
     *count += (size_t)parser.scans;
     return parser.scans ? list_scans(&parser, ops) : TUTTI_OK;
 }

@@ -1,0 +1,247 @@
+#include "backend/cpu/lines.h"
+
+#include "backend/cpu/plans.h"
+#include "backend/cpu/tiles.h"
+
+#include <string.h>
+
+enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
+
+typedef struct {
+    const tt_operand *copied; /* if the chain only copies between this and a line, */
+    bool direct;              /* and if FFTW can use that memory as it lies */
+    tt_blocking blocking;
+    /* Or else the chain, with its lines as operands in the plans' tiles. It borrows the rest. */
+    tt_chain chain;
+    TT_VECTOR(tt_operand) operands;
+    tt_tiles tiles;
+} stage;
+
+struct tt_cpu_lines {
+    const tt_lines *lines;
+    bool across;
+    int64_t tile_lines;
+    tt_fftw_plan *plan[TT_MAX_STAGES - 1];
+    stage stage[TT_MAX_STAGES];
+};
+
+/* Lines that go along stay in L1. Those that go across need rows of a few cache lines each. */
+static int64_t count_tile_lines(const tt_lines *lines, bool across)
+{
+    enum { ALONG_BYTES = 16 << 10, ACROSS_BYTES = 128 << 10, LEAST_ROW = 64, MOST_ROW = 512 };
+    const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
+                  points =
+                      lines->length / (lines->transform->in == lines->transform->out ? 1 : 2) + 1,
+                  all = lines->stage[0]->loop[ROW];
+    const int64_t wanted =
+        across ? tt_clamp(ACROSS_BYTES / (points - (points > 1)), LEAST_ROW, MOST_ROW) / size
+               : tt_max(ALONG_BYTES / size / (points - (points > 1)), 1);
+    return tt_min(all, (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted)));
+}
+
+static const tt_operand *find_copied(const tt_chain *chain)
+{
+    const tt_operand *operands = chain->operands.at, *memory = tt_chain_find(chain, TT_ELEMENTS);
+    if (chain->operands.count != 2 || !memory ||
+        !tt_operand_is_line(&operands[memory == operands]) ||
+        operands[0].view.type != operands[1].view.type || operands[0].read == operands[1].read)
+        return NULL;
+    const tt_operand *target = &operands[operands[0].read];
+    for (int part = 0; part < tt_parts_of(target->view.type); part++) {
+        const tt_node *node = &chain->nodes.at[target->value[part]];
+        if (node->code != TT_NODE_LOAD || node->part != part || target->condition)
+            return NULL;
+    }
+    return tt_operand_written(&operands[!operands[0].read]) ? NULL : memory;
+}
+
+static bool is_direct(const tt_cpu_lines *task, int s)
+{
+    const stage *own = &task->stage[s];
+    const tt_operand *memory = own->copied;
+    const tt_fftw_plan *plan = task->plan[s > 0 ? s - 1 : 0];
+    const int64_t size = tt_size_of(memory->view.type), bytes = plan->bytes[s > 0];
+    const bool destroys = s == 0 && tt_type_in((tutti_type)plan->key.out, TT_REAL_FAMILY),
+               in_place = s == 1 && task->stage[0].direct &&
+                          task->stage[0].copied->view.data == memory->view.data;
+    const uint64_t offsets =
+        (uintptr_t)memory->view.data |
+        (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
+    return !task->across && !own->blocking.length && !destroys && !in_place && offsets % 16 == 0 &&
+           memory->step[INNER] == size &&
+           (task->tile_lines == 1 || memory->step[ROW] * task->tile_lines == bytes);
+}
+
+static void swap(int64_t *a, int64_t *b)
+{
+    const int64_t first = *a;
+    *a = *b;
+    *b = first;
+}
+
+static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
+{
+    stage *own = &task->stage[s];
+    const tt_chain *chain = task->lines->stage[s];
+    TT_TRY(tt_reserve(&own->operands, chain->operands.count));
+    own->chain = *chain;
+    own->chain.operands.at = own->operands.at;
+    own->chain.loop[ROW] = task->tile_lines;
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        tt_operand *operand = &own->operands.at[o];
+        *operand = chain->operands.at[o];
+        if (tt_operand_is_line(operand)) {
+            const int64_t size = tt_size_of(operand->view.type);
+            operand->view.data = operand->role == TT_LINE_IN ? task->plan[s - 1]->tile[TT_OUT]
+                                                             : task->plan[s]->tile[TT_IN];
+            operand->role = TT_ELEMENTS;
+            operand->step[INNER] = size * (task->across ? task->tile_lines : 1);
+            operand->step[ROW] = size * (task->across ? 1 : chain->loop[INNER]);
+        }
+        if (task->across)
+            swap(&operand->step[INNER], &operand->step[ROW]);
+    }
+    if (task->across)
+        swap(&own->chain.loop[INNER], &own->chain.loop[ROW]);
+    return tt_tiles_prepare(&own->tiles, cpu, &own->chain);
+}
+
+tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lines **prepared)
+{
+    tt_cpu_lines *task = *prepared = *prepared ? *prepared : calloc(1, sizeof *task);
+    if (!task)
+        return tt_out_of_memory("an FFT");
+    const int last = lines->stages - 1;
+    task->lines = lines;
+    task->across = false;
+    for (int s = 0; s <= last; s++)
+        task->across |= tt_stage_goes_across(lines->stage[s]);
+    task->tile_lines = count_tile_lines(lines, task->across);
+    for (int s = 0; s < last; s++) {
+        const tt_transform *t = &lines->transform[s];
+        TT_TRY(tt_plan_hold(cpu,
+                            &(tt_plan_key){t->in, t->out, t->direction, lines->length,
+                                           task->tile_lines, task->across},
+                            &task->plan[s]));
+    }
+    for (int s = 0; s <= last; s++) {
+        stage *own = &task->stage[s];
+        const bool end = s == 0 || s == last;
+        own->copied = end ? find_copied(lines->stage[s]) : NULL;
+        own->blocking = end ? lines->blocking[s > 0] : (tt_blocking){0};
+        own->direct = own->copied && is_direct(task, s);
+        if (!own->copied)
+            TT_TRY(prepare_chain(cpu, task, s));
+    }
+    return TUTTI_OK;
+}
+
+/* A tile's place in the loop, and how many lines it has. */
+typedef struct {
+    int64_t at[TUTTI_MAX_AXES], lines;
+} place;
+
+static char *corner_of(const tt_operand *operand, const place *p)
+{
+    return tt_advance(operand->view.data, p->at[0] * operand->step[0] +
+                                              p->at[1] * operand->step[1] +
+                                              p->at[ROW] * operand->step[ROW]);
+}
+
+static void copy_tile(const tt_cpu_lines *task, int s, const place *p, char *tile)
+{
+    const stage *own = &task->stage[s];
+    const tt_operand *memory = own->copied;
+    const int64_t size = tt_size_of(memory->view.type), length = task->lines->stage[s]->loop[INNER],
+                  block = own->blocking.length ? own->blocking.length : length;
+    char *corner = corner_of(memory, p);
+    for (int64_t first = 0; first < length; first += block, corner += own->blocking.gap) {
+        const int64_t count = tt_min(block, length - first);
+        const tt_grid_copy copy = task->across
+                                      ? (tt_grid_copy){corner + first * memory->step[INNER],
+                                                       tile + first * task->tile_lines * size,
+                                                       count,
+                                                       p->lines,
+                                                       memory->step[INNER],
+                                                       memory->step[ROW],
+                                                       task->tile_lines * size,
+                                                       size}
+                                      : (tt_grid_copy){corner + first * memory->step[INNER],
+                                                       tile + first * size,
+                                                       p->lines,
+                                                       count,
+                                                       memory->step[ROW],
+                                                       memory->step[INNER],
+                                                       length * size,
+                                                       size};
+        tt_cpu_copy_grid(&copy, s > 0);
+    }
+}
+
+static void run_chain(tt_cpu_lines *task, int s, const place *p)
+{
+    stage *own = &task->stage[s];
+    const tt_chain *whole = task->lines->stage[s];
+    char *corners[TT_MAX_OPERANDS];
+    for (size_t o = 0; o < whole->operands.count; o++)
+        corners[o] = tt_operand_is_line(&whole->operands.at[o])
+                         ? own->operands.at[o].view.data
+                         : corner_of(&whole->operands.at[o], p);
+    tt_tiles_run_plane(&own->tiles, corners, task->across ? whole->loop[INNER] : p->lines,
+                       task->across ? p->lines : whole->loop[INNER]);
+}
+
+static void run_tile(tt_cpu_lines *task, const place *p)
+{
+    const int last = task->lines->stages - 1;
+    const bool whole = p->lines == task->tile_lines;
+    const stage *first = task->stage, *end = &task->stage[last];
+    for (int s = 0; s <= last; s++) {
+        if (!task->stage[s].copied)
+            run_chain(task, s, p);
+        else if (!task->stage[s].direct || !whole)
+            copy_tile(task, s, p, s ? task->plan[s - 1]->tile[TT_OUT] : task->plan[0]->tile[TT_IN]);
+        if (s < last)
+            tt_plan_run(task->plan[s],
+                        s == 0 && first->direct && whole ? corner_of(first->copied, p)
+                                                         : task->plan[s]->tile[TT_IN],
+                        s + 1 == last && end->direct && whole ? corner_of(end->copied, p)
+                                                              : task->plan[s]->tile[TT_OUT]);
+    }
+}
+
+void tt_cpu_lines_run(tt_cpu_lines *task)
+{
+    const int64_t *loop = task->lines->stage[0]->loop;
+    place p;
+    for (int s = 0; s < task->lines->stages; s++)
+        if (!task->stage[s].copied)
+            tt_tiles_begin(&task->stage[s].tiles);
+    for (p.at[0] = 0; p.at[0] < loop[0]; p.at[0]++)
+        for (p.at[1] = 0; p.at[1] < loop[1]; p.at[1]++)
+            for (p.at[ROW] = 0; p.at[ROW] < loop[ROW]; p.at[ROW] += p.lines) {
+                p.lines = tt_min(task->tile_lines, loop[ROW] - p.at[ROW]);
+                run_tile(task, &p);
+            }
+    for (int s = 0; s < task->lines->stages; s++)
+        if (!task->stage[s].copied)
+            tt_tiles_end(&task->stage[s].tiles);
+}
+
+void tt_cpu_lines_release(tt_cpu_lines *task)
+{
+    for (int s = 0; task && s < TT_MAX_STAGES - 1; s++) {
+        if (task->plan[s])
+            task->plan[s]->users--;
+        task->plan[s] = NULL;
+    }
+}
+
+void tt_cpu_lines_free(tt_cpu_lines *task)
+{
+    for (int s = 0; task && s < TT_MAX_STAGES; s++) {
+        tt_tiles_free(&task->stage[s].tiles);
+        free(task->stage[s].operands.at);
+    }
+    free(task);
+}

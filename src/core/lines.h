@@ -1,0 +1,78 @@
+/* FFTs, and their fused form: a row of chains with a one-dimensional transform between each two.
+ * All of it is done for a few lines along one axis before the next are touched, so it is one pass
+ * over memory. A chain loads the transform before it as TT_LINE_IN, and stores to the next as
+ * TT_LINE_OUT. Chains share memory only within a line. */
+#ifndef TT_CORE_LINES_H
+#define TT_CORE_LINES_H
+
+#include "core/chain.h"
+#include "tutti/fft.h"
+
+enum { TT_IN, TT_OUT, TT_MAX_STAGES = 5 };
+
+/* A temporary whose lines are cut into blocks that lie apart, as an alltoall needs them. */
+typedef struct tt_blocking {
+    int64_t length; /* of a block, or 0 if there are none */
+    int64_t gap;    /* the bytes that each block lies further on than the view's stride says */
+    int64_t bytes;  /* of the whole temporary */
+} tt_blocking;
+
+/* cuFFT's callbacks, by side. The strings lie behind the struct in a kept op. */
+typedef struct tt_sources {
+    const char *text[2], *name[2];
+    tutti_view data[2];
+} tt_sources;
+
+typedef struct tt_fft {
+    tutti_view in, out;
+    unsigned axes;
+    tutti_fft_direction direction;
+    double scale;
+    bool overwrites;         /* it may destroy `in` */
+    tt_blocking blocking[2]; /* only with one axis, that the backend can make lines of */
+    tt_sources *sources;     /* or NULL */
+} tt_fft;
+
+static inline int tt_last_axis(unsigned axes)
+{
+    return 31 - __builtin_clz(axes);
+}
+
+/* The side that has all points: the real one, if there is one. */
+static inline const tutti_view *tt_fft_points(const tt_fft *fft)
+{
+    return tt_type_in(fft->out.type, TT_REAL_FAMILY) ? &fft->out : &fft->in;
+}
+
+/* Whether it is complex to real and must keep its input, which the vendors' libraries would not. */
+static inline bool tt_fft_keeps_input(const tt_fft *fft)
+{
+    return tt_type_in(fft->out.type, TT_REAL_FAMILY) && !fft->overwrites;
+}
+
+typedef struct tt_transform {
+    tutti_type in, out;
+    tutti_fft_direction direction;
+} tt_transform;
+
+typedef struct tt_lines {
+    int axis, stages;
+    int64_t length; /* of each transform, in points */
+    tt_chain *stage[TT_MAX_STAGES];
+    tt_transform transform[TT_MAX_STAGES - 1];
+    tt_blocking blocking[2]; /* of the first and the last chain, which then only copy */
+} tt_lines;
+
+/* The lines of an FFT along one axis. */
+tutti_status tt_lines_of(const tt_fft *fft, tt_lines **lines);
+
+tutti_status tt_lines_clone(const tt_lines *lines, tt_lines **clone);
+void tt_lines_free(tt_lines *lines);
+
+/* Plans each chain's loop: the line is innermost, and the other axes have one order in all. */
+void tt_lines_plan_loop(tt_lines *lines);
+
+/* Whether a planned chain's memory is denser from line to line than along a line. */
+bool tt_stage_goes_across(const tt_chain *stage);
+
+#endif
