@@ -39,9 +39,15 @@ tt_claim tt_claim_of(tt_signature signature, const char *site)
 
 const char *tt_call_name(tt_signature signature)
 {
-    static const char *const others[] = {
-        "a group",           "the end of a recording", "a replay",           "a refused call",
-        "tutti_comm_create", "tutti_comm_split",       "tutti_comm_destroy", "nothing"};
+    static const char *const others[] = {"a group",
+                                         "the end of a recording",
+                                         "a replay",
+                                         "a refused call",
+                                         "tutti_comm_create",
+                                         "tutti_comm_split",
+                                         "tutti_comm_destroy",
+                                         "tutti_dfft_create",
+                                         "nothing"};
     static const char *const ragged[TT_PATTERN_COUNT] = {[TT_REDUCE_SCATTER] = "reduce_scatterv",
                                                          [TT_ALLGATHER] = "allgatherv",
                                                          [TT_GATHER] = "gatherv",

@@ -15,6 +15,7 @@ enum {
     TT_CALL_CREATE,
     TT_CALL_SPLIT,
     TT_CALL_DESTROY,
+    TT_CALL_DFFT,
     TT_CALL_NOTHING /* stands in for the op that a shorter list lacks */
 };
 

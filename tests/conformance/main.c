@@ -14,8 +14,9 @@
     X(records)                                                                                     \
     X(aggregates)                                                                                  \
     X(rng)                                                                                         \
-    X(fft) X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators)      \
-        X(huge)
+    X(dfft)                                                                                        \
+    X(fft)                                                                                         \
+    X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},
 

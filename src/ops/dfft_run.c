@@ -1,0 +1,274 @@
+/* Describes a distributed FFT as local FFTs with alltoalls between them.
+ *
+ * Each op writes to the one of two temporaries that the op before it has not written. The buffer of
+ * an exchange has the lower of its two axes outermost, so it is a plain array while that axis is
+ * whole. While the higher is whole, each line is cut into the peers' blocks. */
+#include "ops/check.h"
+#include "ops/dfft.h"
+#include "ops/fft.h"
+
+/* Where the data is, or is to go. */
+typedef struct {
+    tutti_view view;
+    tt_blocking blocking;
+    int axis; /* of the view, along which the blocks lie */
+    bool own; /* it is work space, and not the caller's */
+} station;
+
+typedef struct {
+    tutti_recorder *rec;
+    const tutti_dfft *dfft;
+    const char *site;
+    tutti_fft_direction direction;
+    unsigned flags;
+    station at;
+    uint64_t
+        work[2]; /* made in the order of use, so that the next call's two can take their places */
+    int turn;
+    int64_t work_bytes; /* of each temporary */
+} journey;
+
+static station dense_station(const tutti_view *like)
+{
+    const tutti_view view = tt_view_dense_like(like, 0);
+    return (station){
+        .view = view, .blocking.bytes = tt_view_count(&view) * tt_size_of(view.type), .own = true};
+}
+
+static tutti_view shape_at(const tutti_dfft *dfft, int whole)
+{
+    const tutti_box box = tt_dfft_box_at(dfft, TUTTI_SPECTRUM, whole, dfft->comm->rank);
+    return tt_dfft_shape(dfft, &box);
+}
+
+/* The buffer of the exchange between axes `k` and `k + 1`, of which `whole` is one. */
+static station exchange_station(const tutti_dfft *dfft, int k, int whole)
+{
+    const int low = tt_dfft_view_axis(dfft, k), high = low + 1, peers = dfft->description.grid[k];
+    const int64_t rows = tt_divide_up(shape_at(dfft, k).axis[low].extent, peers),
+                  length = tt_divide_up(shape_at(dfft, k + 1).axis[high].extent, peers);
+    station s = {.view = shape_at(dfft, whole), .axis = high, .own = true};
+    int64_t stride = tt_size_of(s.view.type);
+    for (int a = s.view.axes - 1; a >= 0; a--)
+        if (a != low) {
+            s.view.axis[a].stride = stride;
+            stride *= a == high ? length : s.view.axis[a].extent;
+        }
+    s.view.axis[low].stride = stride;
+    s.blocking.bytes = peers * rows * stride;
+    const int64_t gap = rows * stride - length * s.view.axis[high].stride;
+    if (gap && s.view.axis[high].extent > length)
+        s.blocking = (tt_blocking){length, gap, s.blocking.bytes};
+    return s;
+}
+
+/* Gives a station that is about to be written its memory. */
+static void settle(journey *j, station *to)
+{
+    if (!to->own)
+        return;
+    to->view.temp = j->work[j->turn++ % 2];
+    j->work_bytes = tt_max(j->work_bytes, to->blocking.bytes);
+}
+
+static tutti_view block_at(const station *s, int axis, int64_t block, int64_t length)
+{
+    tutti_view view = s->view;
+    tutti_axis *cut = &view.axis[axis];
+    view.data = tt_advance(view.data, block * (length * cut->stride + s->blocking.gap));
+    cut->extent = tt_min(length, cut->extent - block * length);
+    cut->offset += block * length;
+    return view;
+}
+
+/* At most one side is in blocks, each of which then takes a copy of its own. */
+static tutti_status add_copies(journey *j, station to)
+{
+    const station from = j->at, *cut = from.blocking.length ? &from : &to;
+    const int64_t extent = tt_view_count(&to.view) ? to.view.axis[cut->axis].extent : 0,
+                  length = cut->blocking.length ? cut->blocking.length : extent;
+    settle(j, &to);
+    j->at = to;
+    for (int64_t block = 0; block * length < extent; block++) {
+        tt_op op = {.kind = TT_OP_COPY,
+                    .site = j->site,
+                    .copy = {.from = block_at(&from, cut->axis, block, length),
+                             .to = block_at(&to, cut->axis, block, length)}};
+        TT_TRY(tt_recorder_add(j->rec, "dfft", &op));
+    }
+    return TUTTI_OK;
+}
+
+/* The scale goes with axis 0, whose output is never in blocks. */
+static tt_fft fft_between(const journey *j, const station *from, const station *to, unsigned axes)
+{
+    const tutti_dfft_description *d = &j->dfft->description;
+    const bool scales =
+        (j->flags & TUTTI_FFT_NORMALIZE) && (axes & TUTTI_AXIS(tt_dfft_view_axis(j->dfft, 0)));
+    int64_t points = 1;
+    for (int a = 0; a < d->axes && scales; a++)
+        points *= d->extent[a];
+    return (tt_fft){.in = from->view,
+                    .out = to->view,
+                    .axes = axes,
+                    .direction = j->direction,
+                    .scale = 1 / (double)points,
+                    .overwrites = from->own || (j->flags & TUTTI_FFT_OVERWRITE_INPUT),
+                    .blocking = {from->blocking, to->blocking}};
+}
+
+static tutti_status add_fft(journey *j, station to, unsigned axes)
+{
+    settle(j, &to);
+    tt_op op = {.kind = TT_OP_FFT, .site = j->site, .fft = fft_between(j, &j->at, &to, axes)};
+    j->at = to;
+    if (tt_view_count(&to.view) == 0)
+        return TUTTI_OK;
+    op.fft.overwrites |= tt_view_overlap(&op.fft.in, &op.fft.out);
+    return tt_recorder_add(j->rec, "dfft", &op);
+}
+
+/* Takes the data to a station, and transforms `axes` on the way. Blocks lie along the lowest of
+ * those, which is the last of a forward transform and the first of an inverse. */
+static tutti_status add_leg(journey *j, station to, unsigned axes)
+{
+    const station from = j->at, *cut = from.blocking.length ? &from : &to;
+    if (!axes || !cut->blocking.length)
+        return axes ? add_fft(j, to, axes) : add_copies(j, to);
+    const bool packs = cut == &to;
+    const unsigned blocked = TUTTI_AXIS(cut->axis), rest = axes & ~blocked;
+    const station dense = dense_station(&cut->view);
+    const tt_fft fft =
+        fft_between(j, packs && rest ? &dense : &from, !packs && rest ? &dense : &to, blocked);
+    if (!tt_fft_can_be_lines(j->rec->session->backend, &fft, cut->axis)) {
+        TT_TRY(packs ? add_fft(j, dense, axes) : add_copies(j, dense));
+        return packs ? add_copies(j, to) : add_fft(j, to, axes);
+    }
+    if (!rest)
+        return add_fft(j, to, axes);
+    TT_TRY(add_fft(j, dense, packs ? rest : blocked));
+    return add_fft(j, to, packs ? blocked : rest);
+}
+
+static tutti_view whole_buffer(const station *s)
+{
+    tutti_view view =
+        tutti_view_array(NULL, s->view.type, s->blocking.bytes / tt_size_of(s->view.type));
+    view.temp = s->view.temp;
+    return view;
+}
+
+static void size_work_space(const journey *j)
+{
+    /* A rank that holds nothing sends padding that no op has written. */
+    for (int w = 0; w < 2; w++)
+        j->rec->open.temps.at[tt_temp_index(j->work[w])] =
+            (tt_temp){.bytes = j->work_bytes, .written = true};
+}
+
+static tutti_status add_exchange(journey *j, int k, int whole)
+{
+    const station from = j->at;
+    j->at = exchange_station(j->dfft, k, whole);
+    settle(j, &j->at);
+    size_work_space(j);
+    return tutti_alltoall(tutti_at(j->rec, j->site), j->dfft->along[k], whole_buffer(&from),
+                          whole_buffer(&j->at));
+}
+
+static bool is_in_the_way(const tutti_view *in, const tutti_view *out)
+{
+    return tt_view_overlap(in, out) &&
+           !(in->type == out->type ? tt_view_same_place(in, out)
+                                   : tt_view_same_lines(in, out, in->axes - 1));
+}
+
+/* Going forward, the whole axis moves down from the last to 0, and each is transformed in its turn.
+ * For a spectrum that is not transposed, it then moves up again. An inverse retraces that. */
+static tutti_status add_ops(journey *j, const tutti_view *out)
+{
+    const tutti_dfft *dfft = j->dfft;
+    const int last = dfft->description.axes - 1,
+              moves = (dfft->description.transposed ? 1 : 2) * last;
+    const int step = j->direction == TUTTI_FFT_FORWARD ? 1 : -1;
+    unsigned axes = 0;
+    for (int move = 0, at = step > 0 ? 0 : moves; move <= moves; move++, at += step) {
+        const int whole = abs(last - at), next = abs(last - at - step),
+                  k = whole < next ? whole : next;
+        axes |= at <= last ? TUTTI_AXIS(tt_dfft_view_axis(dfft, whole)) : 0;
+        if (move == moves || !dfft->along[k])
+            continue;
+        TT_TRY(add_leg(j, exchange_station(dfft, k, whole), axes));
+        TT_TRY(add_exchange(j, k, next));
+        axes = 0;
+    }
+    if (!j->at.own && is_in_the_way(&j->at.view, out))
+        TT_TRY(add_copies(j, dense_station(&j->at.view)));
+    return add_leg(j, (station){.view = *out}, axes);
+}
+
+static tutti_status check_side(const journey *j, const tutti_view *view, int side)
+{
+    const char *name = side == TT_IN ? "in" : "out";
+    const bool in_space = (side == TT_IN) == (j->direction == TUTTI_FFT_FORWARD);
+    const unsigned use = side == TT_OUT                         ? TT_WRITTEN
+                         : j->flags & TUTTI_FFT_OVERWRITE_INPUT ? TT_READ | TT_WRITTEN
+                                                                : TT_READ;
+    const tutti_box box =
+        tutti_dfft_box(j->dfft, in_space ? TUTTI_SPACE : TUTTI_SPECTRUM, j->dfft->comm->rank);
+    const tutti_view wanted = tt_dfft_shape(j->dfft, &box);
+    char shapes[2][TT_SHAPE_TEXT_BYTES];
+    tt_buffer buffer;
+    TT_TRY(tt_check_view(j->rec, view, name, use, &buffer));
+    if (view->type == wanted.type && tt_view_same_shape(view, &wanted))
+        return TUTTI_OK;
+    return tt_fail(TUTTI_ERR_ARGUMENT,
+                   "`%s` is %s %s, and this rank's box in %s is %s %s; tutti_dfft_view makes that",
+                   name, tt_view_shape_text(view, shapes[0]), tt_types[view->type].name,
+                   in_space ? "space" : "the spectrum", tt_view_shape_text(&wanted, shapes[1]),
+                   tt_types[wanted.type].name);
+}
+
+static tutti_status describe(journey *j, const tutti_recorder *given, const tutti_view *out)
+{
+    /* The peers hear of a refusal through the communicators that the list is known to use. */
+    for (int k = 0; k < 2; k++) {
+        tt_party *party = NULL;
+        if (j->dfft->along[k])
+            TT_TRY(tt_program_party(&j->rec->open, j->dfft->along[k], &party));
+        if (party)
+            party->collectives = true;
+    }
+    if (given != j->rec)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "`rec` is not the recorder of `dfft`'s communicator");
+    TT_TRY(tt_check_fft_request(j->direction, j->flags));
+    TT_TRY(check_side(j, &j->at.view, TT_IN));
+    TT_TRY(check_side(j, out, TT_OUT));
+    for (int w = 0; w < 2; w++) {
+        tutti_view temp = tutti_view_array(NULL, TUTTI_U8, 0);
+        TT_TRY(tt_program_add_temp(&j->rec->open, &temp, &temp));
+        j->work[w] = temp.temp;
+    }
+    TT_TRY(add_ops(j, out));
+    size_work_space(j);
+    return TUTTI_OK;
+}
+
+tutti_status tutti_dfft_run(tutti_recorder *rec, const tutti_dfft *dfft, tutti_view in,
+                            tutti_view out, tutti_fft_direction direction, unsigned flags)
+{
+    tutti_recorder *own = dfft ? dfft->comm->session->recorder : rec;
+    if (!own)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "dfft: `rec` and `dfft` are NULL");
+    tt_op end = {.kind = TT_OP_NONE, .site = tt_take_site(rec ? rec : own)};
+    if (!dfft)
+        return tt_submit(own, "dfft", &end, tt_fail(TUTTI_ERR_ARGUMENT, "`dfft` is NULL"));
+    journey j = {.rec = own,
+                 .dfft = dfft,
+                 .site = end.site,
+                 .direction = direction,
+                 .flags = flags,
+                 .at.view = in};
+    TT_TRY(tutti_group_begin(tutti_at(own, end.site), NULL));
+    return tt_end_call(own, tt_submit(own, "dfft", &end, describe(&j, rec, &out)));
+}
