@@ -1,21 +1,21 @@
 include(CheckCCompilerFlag)
 
-set(cpu_baselines baseline/cpu.c baseline/cpu_local.c)
-add_library(tutti_baselines STATIC ${cpu_baselines})
+set(cpu_baselines baseline/cpu.c baseline/cpu_local.c baseline/cpu_rows.c)
+add_library(tutti_baselines STATIC ${cpu_baselines} steps/rows_data.c)
 target_include_directories(tutti_baselines PUBLIC .)
-target_link_libraries(tutti_baselines PUBLIC MPI::MPI_C m)
+target_link_libraries(tutti_baselines PUBLIC MPI::MPI_C PkgConfig::FFTW m)
 check_c_compiler_flag(-march=native TUTTI_HAVE_MARCH_NATIVE)
 set(TUTTI_BASELINE_FLAGS "$<$<BOOL:${TUTTI_HAVE_MARCH_NATIVE}>:-march=native>" CACHE STRING "Processor flags of the CPU baselines")
 set_source_files_properties(${cpu_baselines} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-math-errno;${TUTTI_BASELINE_FLAGS}")
 
 if(TUTTI_HAVE_NVCC)
-  target_sources(tutti_baselines PRIVATE baseline/gpu.cu baseline/gpu_local.cu)
-target_compile_features(tutti_baselines PRIVATE cuda_std_17)
+  target_sources(tutti_baselines PRIVATE baseline/gpu.cu baseline/gpu_local.cu baseline/gpu_rows.cu)
+  target_compile_features(tutti_baselines PRIVATE cuda_std_17)
   target_compile_definitions(tutti_baselines PUBLIC BENCH_CUDA PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(tutti_baselines PUBLIC CUDA::cudart_static CUDA::curand tutti_nccl)
+  target_link_libraries(tutti_baselines PUBLIC CUDA::cudart_static CUDA::cufft CUDA::curand tutti_nccl)
 endif()
 
-add_executable(tutti-bench tutti-bench.c steps/local.c steps/ours.c steps/whole.c)
+add_executable(tutti-bench tutti-bench.c steps/local.c steps/ours.c steps/rows.c steps/whole.c)
 target_link_libraries(tutti-bench PRIVATE tutti_cli tutti_baselines)
 
 add_executable(npb-ft npb-ft.c)

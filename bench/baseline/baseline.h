@@ -15,6 +15,8 @@ baseline_maker cpu_rng_uniform, cpu_rng_normal, cpu_zip_dense, cpu_zip_records, 
     cpu_scan;
 baseline_maker gpu_rng_uniform, gpu_rng_normal, gpu_zip_dense, gpu_zip_records, gpu_histogram,
     gpu_scan;
+baseline_maker cpu_spectral, cpu_filter, cpu_fft;
+baseline_maker gpu_spectral, gpu_spectral_graph, gpu_filter, gpu_fft;
 
 /* Both sides write their send buffers before each collective on the CPU, as an application would.
  */

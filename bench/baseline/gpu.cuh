@@ -58,7 +58,7 @@ struct baseline : step {
     {
         if (mine.ranks == 1)
             return;
-        double sum = answer();
+        double sum = baseline::answer();
         MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
         CUDA(cudaMemcpyAsync(total, &sum, sizeof sum, cudaMemcpyHostToDevice, stream));
     }
@@ -109,6 +109,11 @@ struct with_generator : baseline {
     void fill_normal(float *values, int64_t count)
     {
         check_curand(curandGenerateNormal(generator, values, count + count % 2, 0, 1));
+    }
+
+    void fill_normal(double *values, int64_t count)
+    {
+        check_curand(curandGenerateNormalDouble(generator, values, count + count % 2, 0, 1));
     }
 };
 

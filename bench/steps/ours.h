@@ -35,9 +35,10 @@ static inline tutti_range range_of(share mine)
 }
 
 #ifdef BENCH_CUDA
-#define BASELINES(name) cpu_##name, gpu_##name
+#define GPU_BASELINE(name) gpu_##name
 #else
-#define BASELINES(name) cpu_##name, NULL
+#define GPU_BASELINE(name) NULL
 #endif
+#define BASELINES(name) cpu_##name, GPU_BASELINE(name)
 
 #endif

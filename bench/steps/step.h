@@ -3,6 +3,7 @@
 #ifndef TUTTI_BENCH_STEP_H
 #define TUTTI_BENCH_STEP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* One way. An implementation starts its own struct with this. */
@@ -18,6 +19,8 @@ typedef struct share {
     int64_t size; /* over all ranks */
     int64_t first, count;
     int rank, ranks;
+    int64_t length; /* of a row, or 1 in a case that has none; it divides the three above */
+    bool f64;       /* whether rows are in double precision */
 } share;
 
 typedef step *baseline_maker(share share);
