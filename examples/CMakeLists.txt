@@ -15,3 +15,7 @@ if(TUTTI_HAVE_NVCC AND TARGET CUDA::cublas)
   target_compile_definitions(user-ops PRIVATE WITH_CUDA OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(user-ops PRIVATE CUDA::cublas)
 endif()
+
+add_executable(random-field random-field/cells.c random-field/draft.c random-field/field.c random-field/main.c
+                            random-field/npy.c random-field/plot.c random-field/problem.c random-field/table.c)
+target_link_libraries(random-field PRIVATE tutti_cli)
