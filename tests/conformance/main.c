@@ -14,9 +14,10 @@
     X(records)                                                                                     \
     X(aggregates)                                                                                  \
     X(rng)                                                                                         \
-    X(dfft)                                                                                        \
     X(fft)                                                                                         \
-    X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)
+    X(programs)                                                                                    \
+    X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge) X(fft_lengths)  \
+        X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft)
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},
 
@@ -34,7 +35,8 @@ static bool is_wanted(const char *name, int argc, char **argv)
     for (int a = 1; a < argc; a++)
         if (strcmp(argv[a], name) == 0)
             return true;
-    return argc == 1 && !strstr("distributions generators huge", name); /* slow, or large */
+    return argc == 1 && !strstr("distributions generators huge", name) && /* slow, or large */
+           !strstr(name, "fft_");
 }
 
 int main(int argc, char **argv)
