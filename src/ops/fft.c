@@ -160,10 +160,13 @@ static tutti_status add_ops(tutti_recorder *rec, const tutti_fft_options *option
         fft->overwrites = true;
         TT_TRY(add_formula(rec, op->site, "load callback", &options->load, &in, &fft->in));
     }
-    /* The expression may use what `out` holds now, under another name. */
-    if (options->store.expression &&
-        any_overlaps(options->store.args, options->store.count, &out, 0))
+    /* The expression may use what `in` or `out` holds now, under another name. */
+    const tutti_fft_callback *store = &options->store;
+    const bool needs_in = store->expression && any_overlaps(store->args, store->count, &fft->in, 0);
+    if ((needs_in && tt_view_overlap(&fft->in, &out)) ||
+        (store->expression && any_overlaps(store->args, store->count, &out, 0)))
         TT_TRY(tt_program_add_temp(&rec->open, &out, &fft->out));
+    fft->overwrites &= !needs_in;
     if (op->kind != TT_OP_NONE)
         TT_TRY(tt_recorder_add(rec, "fft", op));
     return options->store.expression

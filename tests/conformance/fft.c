@@ -62,6 +62,45 @@ static void transforms_that_differ_only_in_strides_have_their_own_plans(void **s
                                    .layouts = {(layout)(k / LAYOUTS), (layout)(k % LAYOUTS)}});
 }
 
+static void an_empty_transform_touches_nothing(void **state)
+{
+    (void)state;
+    const tutti_fft_options options = {TUTTI_FFT_NORMALIZE,
+                                       {TUTTI_FFT_LOAD_F32, .expression = "x + 1"},
+                                       {TUTTI_FFT_STORE_C64, .expression = "x + 1"}};
+    transform t = {R2C, .axes = 2, .extents = {3, 8}, .along = TUTTI_AXIS(1)};
+    set_up_transform(&t);
+    put_values(&t.out, t.wanted);
+    for (int k = 0; k < 2 * MODES; k++) {
+        begin((mode)(k % MODES));
+        OK(tutti_fft_with(rec, tutti_view_slice(t.in.view, k % 2, 0, 0),
+                          tutti_view_slice(t.out.view, k % 2, 0, 0), t.along, t.direction,
+                          k < MODES ? &options : NULL));
+        end((mode)(k % MODES));
+    }
+    check_transform(&t);
+}
+
+static void bad_real_transforms_are_refused(void **state)
+{
+    (void)state;
+    const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_F32, 16),
+                     z = allocate(TUTTI_MEMORY, TUTTI_C64, 9), rows = SHAPED(z, 3, 3);
+    REFUSED(tutti_fft(rec, x, x, 1, TUTTI_FFT_FORWARD), TUTTI_ERR_ARGUMENT, "one must be c64");
+    REFUSED(tutti_fft(rec, x, z, 1, TUTTI_FFT_INVERSE), TUTTI_ERR_ARGUMENT, "must be forward");
+    REFUSED(tutti_fft(rec, z, x, 1, TUTTI_FFT_FORWARD), TUTTI_ERR_ARGUMENT, "must be an inverse");
+    REFUSED(tutti_fft(rec, x, tutti_view_slice(z, 0, 0, 8), 1, TUTTI_FFT_FORWARD),
+            TUTTI_ERR_ARGUMENT, "`out` must be 9");
+    REFUSED(tutti_fft(rec, tutti_view_array(x.data, TUTTI_F32, 17), z, 1, TUTTI_FFT_FORWARD),
+            TUTTI_ERR_ARGUMENT, "past the end");
+    REFUSED(tutti_fft(rec, SHAPED(tutti_view_reals(z, 12), 3, 4), rows, 2, TUTTI_FFT_FORWARD),
+            TUTTI_ERR_ARGUMENT, "not row on row");
+    REFUSED(tutti_fft(rec, tutti_view_reals(z, 19), z, 1, TUTTI_FFT_FORWARD), TUTTI_ERR_ARGUMENT,
+            "does not fit in a row");
+    REFUSED(tutti_fft_with(rec, x, z, 1, TUTTI_FFT_FORWARD, &(tutti_fft_options){.flags = 4}),
+            TUTTI_ERR_ARGUMENT, "`flags`");
+}
+
 static void bad_transforms_are_refused(void **state)
 {
     (void)state;
@@ -80,4 +119,5 @@ static void bad_transforms_are_refused(void **state)
 SUITE(fft, TEST(a_prime_length_is_first_planned_in_a_recording),
       TEST(random_kinds_shapes_and_layouts), TEST(complex_to_real_keeps_its_input),
       TEST(transforms_that_differ_only_in_strides_have_their_own_plans),
+      TEST(an_empty_transform_touches_nothing), TEST(bad_real_transforms_are_refused),
       TEST(bad_transforms_are_refused));

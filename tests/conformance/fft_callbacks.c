@@ -146,6 +146,21 @@ static void a_store_callback_adds_to_what_the_output_held(void **state)
     check_transform(&t);
 }
 
+static void a_store_callback_sees_an_input_that_the_transform_may_destroy(void **state)
+{
+    (void)state;
+    transform t = transform_for(TUTTI_FFT_STORE_F64, true, ALONE);
+    t.along |= TUTTI_AXIS(0);
+    set_up_transform(&t);
+    const precise *before = get_values(&t.out);
+    const tutti_arg old = tutti_arg_view("old", t.out.view);
+    const tutti_fft_options options = {.store = {TUTTI_FFT_STORE_F64, "old + x", &old, 1}};
+    OK(tutti_fft_with(rec, t.in.view, t.out.view, t.along, t.direction, &options));
+    for (int i = 0; i < ROWS * LENGTH; i++)
+        t.wanted[i] += before[i];
+    check_transform(&t);
+}
+
 static void bad_callbacks_are_refused(void **state)
 {
     (void)state;
@@ -179,4 +194,6 @@ static void bad_callbacks_are_refused(void **state)
 
 SUITE(fft_callbacks, TEST(all_kinds_as_expressions), TEST(all_kinds_in_cuda_c),
       TEST(callbacks_on_scaled_and_awkward_transforms),
-      TEST(a_store_callback_adds_to_what_the_output_held), TEST(bad_callbacks_are_refused));
+      TEST(a_store_callback_adds_to_what_the_output_held),
+      TEST(a_store_callback_sees_an_input_that_the_transform_may_destroy),
+      TEST(bad_callbacks_are_refused));

@@ -16,8 +16,9 @@
     X(rng)                                                                                         \
     X(fft)                                                                                         \
     X(programs)                                                                                    \
-    X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge) X(fft_lengths)  \
-        X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft)
+    X(user)                                                                                        \
+    X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge) X(fft_lengths)          \
+        X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft) X(fft_programs) X(fft_plans)
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},
 

@@ -4,7 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Plans that are not in use go, the oldest first, while the cache is past either of these. */
+/* Plans that are not in use go while the cache is past either of these, the longest unused first.
+ */
 enum { MOST_PLANS = 64, MOST_BYTES = 256 << 20 };
 
 /* FFTW's planner is one for the process, and is not thread-safe. */
@@ -95,6 +96,10 @@ tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **he
     TT_EACH (plan, &cpu->plans)
         if (memcmp(&(*plan)->key, key, sizeof *key) == 0) {
             (*held = *plan)->users++;
+            tt_fftw_plan **newest = &cpu->plans.at[cpu->plans.count - 1];
+            for (tt_fftw_plan **older = plan; older < newest; older++)
+                older[0] = older[1];
+            *newest = *held;
             return TUTTI_OK;
         }
     TT_TRY(tt_reserve(&cpu->plans, cpu->plans.count + 1));
