@@ -19,7 +19,23 @@ add_executable(tutti-bench tutti-bench.c steps/local.c steps/ours.c steps/rows.c
 target_link_libraries(tutti-bench PRIVATE tutti_cli tutti_baselines)
 
 add_executable(npb-ft npb-ft.c)
-target_link_libraries(npb-ft PRIVATE tutti_cli)
+target_link_libraries(npb-ft PRIVATE tutti_cli tutti_baselines)
+
+target_sources(tutti-bench PRIVATE steps/fft3d.c)
+find_library(FFTW_MPI_LIBRARY fftw3_mpi HINTS ${FFTW_LIBRARY_DIRS})
+find_path(FFTW_MPI_INCLUDE_DIR fftw3-mpi.h HINTS ${FFTW_INCLUDE_DIRS})
+if(FFTW_MPI_LIBRARY AND FFTW_MPI_INCLUDE_DIR)
+  target_sources(tutti-bench PRIVATE baseline/cpu_fft3d.c)
+  target_include_directories(tutti-bench PRIVATE ${FFTW_MPI_INCLUDE_DIR})
+  target_compile_definitions(tutti-bench PRIVATE BENCH_FFTW_MPI)
+  target_link_libraries(tutti-bench PRIVATE ${FFTW_MPI_LIBRARY} PkgConfig::FFTW)
+else()
+  message(STATUS "Tutti: tutti-bench has no fft3d cases, whose baseline needs FFTW-MPI")
+endif()
+if(TUTTI_HAVE_NVCC)
+  target_sources(tutti_baselines PRIVATE baseline/gpu_fft3d.cu)
+  target_link_libraries(tutti_baselines PUBLIC CUDA::cufft)
+endif()
 
 add_executable(tutti-perf perf/data.c perf/json.c perf/main.c perf/options.c perf/plot.c perf/table.c
                           perf/with_mpi.c perf/with_nccl.c perf/with_tutti.c)

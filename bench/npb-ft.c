@@ -1,68 +1,27 @@
-/* The NAS Parallel Benchmarks' FT: a 3-D diffusion equation, solved with FFTs.
- *
- * In real space a rank holds a slab of z, as [z][y][x]. In Fourier space it holds a slab of y, as
- * [z][its y][x]. One alltoallv turns either into the other. */
+/* The NAS Parallel Benchmarks' FT: a 3-D diffusion equation, solved with FFTs. The grid's axes are
+ * z, y and x, and its spectrum stays transposed. */
+#include "baseline/npb_ft.h"
 #include "cli.h"
 #include "measure.h"
-#include "npb-ft-classes.h"
 
 #include <math.h>
 #include <string.h>
 
 #define V TUTTI_VIEW
 
-enum { Z, Y, X, POINTS = 1024 };
+enum { Z, Y, X };
 
 typedef struct {
     tutti_comm *comm;
     tutti_recorder *rec;
     int64_t nx, ny, nz;
-    tutti_range z, y;                      /* this rank's slabs */
-    int64_t *real_counts, *fourier_counts; /* of the exchange, by peer */
+    tutti_dfft *dfft;
+    tutti_box box[2]; /* by domain */
 } grid;
 
-static tutti_view shaped(tutti_view flat, int64_t nz, int64_t ny, int64_t nx)
+static tutti_view temp_in(const grid *g, tutti_domain domain)
 {
-    return tutti_view_reshape(flat, 3, (int64_t[]){nz, ny, nx});
-}
-
-static tutti_view real_slab(const grid *g)
-{
-    return tutti_view_place(shaped(tutti_temp(g->rec, TUTTI_C128, g->z.count * g->ny * g->nx),
-                                   g->z.count, g->ny, g->nx),
-                            Z, g->z);
-}
-
-static tutti_view as_fourier_slab(const grid *g, tutti_view flat)
-{
-    return tutti_view_place(shaped(flat, g->nz, g->y.count, g->nx), Y, g->y);
-}
-
-static void exchange(const grid *g, tutti_view real, tutti_view fourier, bool forward)
-{
-    const int ranks = tutti_comm_size(g->comm);
-    const tutti_view packed = tutti_temp(g->rec, TUTTI_C128, tutti_view_count(real));
-    const tutti_blocks by_y = {g->real_counts, NULL}, by_z = {g->fourier_counts, NULL};
-    if (!forward)
-        tutti_alltoallv(g->rec, g->comm, fourier, by_z, packed, by_y);
-    for (int peer = 0; peer < ranks; peer++) {
-        const tutti_range rows = tutti_range_part(g->ny, ranks, peer);
-        const tutti_view part = tutti_view_slice(real, Y, rows.begin, rows.count);
-        const tutti_view block =
-            tutti_view_slice(packed, 0, g->z.count * rows.begin * g->nx, g->real_counts[peer]);
-        tutti_copy(g->rec, forward ? part : block, forward ? block : part);
-    }
-    if (forward)
-        tutti_alltoallv(g->rec, g->comm, packed, by_y, fourier, by_z);
-}
-
-/* 5^(13 n) modulo 2^64. */
-static uint64_t leap(uint64_t n)
-{
-    uint64_t power = 1;
-    for (uint64_t square = 1220703125; n; n /= 2, square *= square)
-        power *= n % 2 ? square : 1;
-    return power;
+    return tutti_dfft_view(g->dfft, domain, tutti_temp(g->rec, TUTTI_C128, g->box[domain].count));
 }
 
 /* Each coordinate's factor in the generator's state at a point, so that any point can start alone.
@@ -72,7 +31,7 @@ static tutti_view leaps(const grid *g, int64_t count, int64_t points_apart)
     uint64_t *factors = cli_calloc(count, sizeof *factors);
     tutti_view table;
     for (int64_t i = 0; i < count; i++)
-        factors[i] = leap((uint64_t)(2 * i * points_apart));
+        factors[i] = ft_leap((uint64_t)(2 * i * points_apart));
     CHECK(tutti_alloc(g->comm, TUTTI_U64, count, &table));
     CHECK(tutti_upload(g->rec, factors, table));
     CHECK(tutti_wait(g->rec));
@@ -86,27 +45,26 @@ static tutti_program *record_start(const grid *g, tutti_view spectrum)
                      z = leaps(g, g->nz, g->nx * g->ny);
     tutti_program *program = NULL;
     CHECK(tutti_record_begin(g->rec));
-    const tutti_view u = real_slab(g);
+    const tutti_view u = temp_in(g, TUTTI_SPACE);
     tutti_zip(g->rec,
               "a = 1220703125; modulus = 1 << 46; re = 314159265 * a * z[i0] * y[i1] * x[i2];"
               "u = complex(f64(re & modulus - 1), f64(re * a & modulus - 1)) * (1.0 / modulus)",
               V(u), V(x), V(y), V(z));
-    tutti_fft(g->rec, u, u, TUTTI_AXIS(Y) | TUTTI_AXIS(X), TUTTI_FFT_FORWARD);
-    exchange(g, u, spectrum, true);
-    tutti_fft(g->rec, spectrum, spectrum, TUTTI_AXIS(Z), TUTTI_FFT_FORWARD);
+    tutti_dfft_run(g->rec, g->dfft, u, spectrum, TUTTI_FFT_FORWARD, TUTTI_FFT_OVERWRITE_INPUT);
     CHECK(tutti_record_end(g->rec, &program));
     return program;
 }
 
-/* Where the checksum's points that this rank holds are in its slab. */
+/* Where the checksum's points that this rank holds are in its box. */
 static tutti_view checksum_points(const grid *g)
 {
-    int64_t places[POINTS], count = 0;
+    const tutti_range *held = g->box[TUTTI_SPACE].range;
+    int64_t places[FT_POINTS], count = 0;
     tutti_view points;
-    for (int64_t q = 1; q <= POINTS; q++) {
-        const int64_t z = 5 * q % g->nz - g->z.begin;
-        if (z >= 0 && z < g->z.count)
-            places[count++] = (z * g->ny + 3 * q % g->ny) * g->nx + q % g->nx;
+    for (int64_t q = 1; q <= FT_POINTS; q++) {
+        const int64_t z = 5 * q % g->nz - held[Z].begin, y = 3 * q % g->ny - held[Y].begin;
+        if (z >= 0 && z < held[Z].count && y >= 0 && y < held[Y].count)
+            places[count++] = (z * held[Y].count + y) * g->nx + q % g->nx;
     }
     CHECK(tutti_alloc(g->comm, TUTTI_I64, count, &points));
     CHECK(tutti_upload(g->rec, places, points));
@@ -114,22 +72,36 @@ static tutti_view checksum_points(const grid *g)
     return points;
 }
 
+/* The decay is a factor for z times one for y and x, so no point needs an exponential of its own.
+ */
+static void evolve(const grid *g, tutti_view spectrum, tutti_view evolved)
+{
+    const tutti_range *held = g->box[TUTTI_SPECTRUM].range;
+    const double t = 0, scale = 1 / (double)(g->nx * g->ny * g->nz);
+    tutti_view line = tutti_temp(g->rec, TUTTI_F64, g->nz),
+               plane =
+                   tutti_view_reshape(tutti_temp(g->rec, TUTTI_F64, held[Y].count * held[X].count),
+                                      2, (int64_t[]){held[Y].count, held[X].count});
+    plane = tutti_view_place(tutti_view_place(plane, 0, held[Y]), 1, held[X]);
+    tutti_zip(g->rec, "line = scale * exp(-4e-6 * pi * pi * t * (k0 * k0))", V(line),
+              TUTTI_PARAM(t), TUTTI_PARAM(scale));
+    tutti_zip(g->rec, "plane = exp(-4e-6 * pi * pi * t * (k0 * k0 + k1 * k1))", V(plane),
+              TUTTI_PARAM(t));
+    line = tutti_view_broadcast(tutti_view_broadcast(line, Y, held[Y].count), X, held[X].count);
+    line = tutti_view_place(tutti_view_place(line, Y, held[Y]), X, held[X]);
+    plane = tutti_view_broadcast(plane, Z, g->nz);
+    tutti_zip(g->rec, "evolved = spectrum * (line * plane)", V(evolved), V(spectrum), V(line),
+              V(plane));
+}
+
 static tutti_program *record_iteration(const grid *g, tutti_view spectrum, tutti_view checksum)
 {
     const tutti_view points = checksum_points(g);
-    const double t = 0;
     tutti_program *program = NULL;
     CHECK(tutti_record_begin(g->rec));
-    const tutti_view evolved =
-        as_fourier_slab(g, tutti_temp(g->rec, TUTTI_C128, tutti_view_count(spectrum)));
-    const tutti_view u = real_slab(g);
-    tutti_zip(g->rec,
-              "evolved = spectrum * (exp(-4e-6 * pi * pi * t * (k0 * k0 + k1 * k1 + k2 * k2)) * "
-              "(1.0 / n0 / n1 / n2))",
-              V(evolved), V(spectrum), TUTTI_PARAM(t));
-    tutti_fft(g->rec, evolved, evolved, TUTTI_AXIS(Z), TUTTI_FFT_INVERSE);
-    exchange(g, u, evolved, false);
-    tutti_fft(g->rec, u, u, TUTTI_AXIS(Y) | TUTTI_AXIS(X), TUTTI_FFT_INVERSE);
+    const tutti_view evolved = temp_in(g, TUTTI_SPECTRUM), u = temp_in(g, TUTTI_SPACE);
+    evolve(g, spectrum, evolved);
+    tutti_dfft_run(g->rec, g->dfft, evolved, u, TUTTI_FFT_INVERSE, TUTTI_FFT_OVERWRITE_INPUT);
     tutti_zip(g->rec, "checksum = sum(u[points])", V(checksum), V(u), V(points));
     tutti_allreduce(g->rec, g->comm, checksum, checksum, TUTTI_SUM);
     CHECK(tutti_record_end(g->rec, &program));
@@ -139,25 +111,21 @@ static tutti_program *record_iteration(const grid *g, tutti_view spectrum, tutti
 /* Fills in a checksum for each iteration, and returns the seconds that the benchmark counts. */
 static double solve(tutti_comm *comm, const ft_class *problem, double (*sums)[2])
 {
-    const int ranks = tutti_comm_size(comm);
-    grid g = {comm,
-              tutti_comm_recorder(comm),
-              problem->nx,
-              problem->ny,
-              problem->nz,
-              tutti_split(comm, problem->nz),
-              tutti_split(comm, problem->ny),
-              cli_calloc(ranks, sizeof(int64_t)),
-              cli_calloc(ranks, sizeof(int64_t))};
-    for (int peer = 0; peer < ranks; peer++) {
-        g.real_counts[peer] = g.z.count * tutti_range_part(g.ny, ranks, peer).count * g.nx;
-        g.fourier_counts[peer] = tutti_range_part(g.nz, ranks, peer).count * g.y.count * g.nx;
-    }
+    grid g = {.comm = comm,
+              .rec = tutti_comm_recorder(comm),
+              .nx = problem->nx,
+              .ny = problem->ny,
+              .nz = problem->nz};
+    const tutti_dfft_description description = {
+        .axes = 3, .extent = {g.nz, g.ny, g.nx}, .type = TUTTI_C128, .transposed = 1};
+    CHECK(tutti_dfft_create(comm, &description, &g.dfft));
+    for (tutti_domain domain = TUTTI_SPACE; domain <= TUTTI_SPECTRUM; domain++)
+        g.box[domain] = tutti_dfft_box(g.dfft, domain, tutti_comm_rank(comm));
     tutti_view spectrum, checksum, checksums;
-    CHECK(tutti_alloc(comm, TUTTI_C128, g.nz * g.y.count * g.nx, &spectrum));
+    CHECK(tutti_alloc(comm, TUTTI_C128, g.box[TUTTI_SPECTRUM].count, &spectrum));
     CHECK(tutti_alloc(comm, TUTTI_C128, 1, &checksum));
     CHECK(tutti_alloc(comm, TUTTI_C128, problem->iterations, &checksums));
-    spectrum = as_fourier_slab(&g, spectrum);
+    spectrum = tutti_dfft_view(g.dfft, TUTTI_SPECTRUM, spectrum);
     tutti_program *start = record_start(&g, spectrum),
                   *iteration = record_iteration(&g, spectrum, checksum);
 
@@ -179,8 +147,8 @@ static double solve(tutti_comm *comm, const ft_class *problem, double (*sums)[2]
     const double seconds = over_ranks(now() - began, MPI_MAX);
     CHECK(tutti_program_destroy(start));
     CHECK(tutti_program_destroy(iteration));
-    free(g.real_counts);
-    free(g.fourier_counts);
+    CHECK(tutti_free(comm, spectrum));
+    CHECK(tutti_dfft_destroy(g.dfft));
     return seconds;
 }
 
@@ -210,14 +178,15 @@ static const char *read_size(const cli_option *option, const char *text)
     return NULL;
 }
 
-static ft_class read_problem(int *argc, char ***argv)
+static ft_class read_problem(int *argc, char ***argv, bool *compares)
 {
     enum { MOST_ITERATIONS = 1000000 };
     ft_class standard = {0}, custom = {0};
-    cli_start(argc, argv, "--class S|W|A|B|C, or --size NXxNYxNZ --iters T",
+    cli_start(argc, argv, "--class S|W|A|B|C, or --size NXxNYxNZ --iters T; [--vs-cufft]",
               (cli_option[]){{.name = "--class", .read = read_class, .value = &standard},
                              {.name = "--size", .read = read_size, .value = &custom},
                              cli_count("--iters", &custom.iterations, 1),
+                             cli_flag("--vs-cufft", compares),
                              {0}});
     if (standard.name && (custom.nx || custom.iterations))
         cli_usage_error("--class fixes the grid and the iterations, so it does not go with %s",
@@ -231,20 +200,44 @@ static ft_class read_problem(int *argc, char ***argv)
     return standard.name ? standard : custom;
 }
 
+static bool is_close(const double sum[2], const double wanted[2])
+{
+    return hypot(sum[0] - wanted[0], sum[1] - wanted[1]) <= 1e-12 * hypot(wanted[0], wanted[1]);
+}
+
+#ifdef BENCH_CUDA
+static ft_solver *const baseline = gpu_npb_ft;
+#else
+static ft_solver *const baseline = NULL;
+#endif
+
+static void compare(const ft_class *problem, double (*sums)[2], double seconds)
+{
+    double(*theirs)[2] = cli_calloc(problem->iterations, sizeof *theirs);
+    const double their_seconds = baseline ? baseline(problem, theirs) : 0;
+    for (int64_t t = 0; t < problem->iterations; t++)
+        if (!is_close(theirs[t], sums[t]))
+            cli_fail("the baseline's checksum %lld is not Tutti's", (long long)t + 1);
+    printf("cuFFT and kernels = %.6f seconds, %.2f times as long\n", their_seconds,
+           their_seconds / seconds);
+    free(theirs);
+}
+
 int main(int argc, char **argv)
 {
-    const ft_class problem = read_problem(&argc, &argv);
+    bool compares = false;
+    const ft_class problem = read_problem(&argc, &argv, &compares);
     tutti_comm *comm = NULL;
     CHECK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
+    if (compares && (!baseline || tutti_comm_size(comm) > 1 ||
+                     tutti_comm_capabilities(comm)->backend != TUTTI_BACKEND_CUDA))
+        cli_usage_error("--vs-cufft needs one rank, the CUDA backend and a build that had nvcc");
     double(*sums)[2] = cli_calloc(problem.iterations, sizeof *sums);
     const double seconds = solve(comm, &problem, sums);
 
     bool verified = true;
-    for (int64_t t = 0; problem.name && t < problem.iterations; t++) {
-        const double *published = problem.checksum[t];
-        verified &= hypot(sums[t][0] - published[0], sums[t][1] - published[1]) <=
-                    1e-12 * hypot(published[0], published[1]);
-    }
+    for (int64_t t = 0; problem.name && t < problem.iterations; t++)
+        verified &= is_close(sums[t], problem.checksum[t]);
     if (tutti_comm_rank(comm) == 0) {
         printf("NPB FT: %lldx%lldx%lld, %lld iterations, %d rank(s), %s backend\n",
                (long long)problem.nx, (long long)problem.ny, (long long)problem.nz,
@@ -257,6 +250,8 @@ int main(int argc, char **argv)
             printf("Verification = %s (class %s %s)\n", verified ? "SUCCESSFUL" : "FAILED",
                    problem.name, verified ? "verified" : "does not match");
     }
+    if (compares)
+        compare(&problem, sums, seconds);
     free(sums);
     CHECK(tutti_comm_destroy(comm));
     return cli_finish(!verified);

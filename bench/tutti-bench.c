@@ -143,6 +143,7 @@ int main(int argc, char **argv)
 {
     options asked = {.length = 1024};
     list_cases(whole_cases);
+    list_cases(fft3d_cases);
     list_cases(local_cases);
     list_cases(row_cases);
     cli_start(&argc, &argv, "[CASE...] [--size N] [--length N] [--f64] [--json]",

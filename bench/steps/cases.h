@@ -15,7 +15,7 @@ typedef struct bench_case {
 } bench_case;
 
 /* Each list ends with {0}. */
-extern const bench_case whole_cases[], local_cases[];
+extern const bench_case whole_cases[], fft3d_cases[], local_cases[];
 
 /* These are given whole rows. */
 extern const bench_case row_cases[];
