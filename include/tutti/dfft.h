@@ -1,4 +1,4 @@
-/* Distributed FFTs of a 2-D or 3-D grid. docs/fft.md says how the grid is shared out. */
+/* Distributed FFTs of a 2-D or 3-D grid. docs/distributed-fft.md says who holds what. */
 #ifndef TUTTI_DFFT_H
 #define TUTTI_DFFT_H
 
