@@ -202,12 +202,12 @@ static tutti_status connect(tutti_dfft *dfft)
 {
     tutti_comm *comm = dfft->comm;
     const int *grid = dfft->description.grid;
-    const int place[2] = {comm->rank / grid[1], comm->rank % grid[1]};
-    for (int k = 0; k < 2; k++)
-        if (grid[k] > 1 && grid[!k] > 1)
-            TT_TRY(tutti_comm_split(comm, place[!k], place[k], &dfft->along[k]));
-        else if (grid[k] > 1)
-            dfft->along[k] = comm;
+    if (grid[0] > 1 && grid[1] > 1) {
+        TT_TRY(tutti_comm_split(comm, comm->rank % grid[1], 0, &dfft->along[0]));
+        return tutti_comm_split(comm, comm->rank / grid[1], 0, &dfft->along[1]);
+    }
+    if (comm->size > 1)
+        dfft->along[grid[1] > 1] = comm;
     return TUTTI_OK;
 }
 

@@ -272,7 +272,7 @@ static void a_round_trip_fuses_and_needs_twice_the_box(void **state)
         OK(tutti_zip(rec, "s = s * k0", V(s)));
         OK(tutti_dfft_run(rec, dfft, s, u, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
         tutti_program *program = finish();
-        assert_in_range(info_of(program).temp_bytes, 0, 2 * 8 * tutti_view_count(u));
+        assert_in_range(info_of(program).temp_bytes, 0, tutti_view_count(u) * 2 * 8);
         if (transposed && !on_gpu())
             assert_int_equal(info_of(program).steps, 5 + 2 * (rows > 1) + 2 * (columns > 1));
         OK(tutti_program_destroy(program));
