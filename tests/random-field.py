@@ -130,8 +130,10 @@ def test_forms_of_table():
         "#   k/h    P\n" + rows_as("   {k:.6E}   {p:.6E}\n"),  # CAMB
         "# Matter power spectrum, z=0\n#  1:k (h/Mpc)  2:P (Mpc/h)^3\n" + rows_as(" {k:e} \t{p:e} \n"),
         "\ufeffk,P(k),note\r\n\r\n" + rows_as('{k},"{p}","a; b, c"\r\n,,\r\n'),
+        "P [(Mpc/h)^3]  k [h/Mpc]\n" + rows_as("{p}  {k}\n"),
+        "P,k,note\n" + rows_as("{p},{k},\n"),
         "Run of May\nk;P\n" + rows_as("{k};{p}\r").replace(".", ","),
-        ",P [Mpc^3],k [1/Mpc]\n" + rows_as("{i}, {p}, {k} # why\n"),
+        ",P,k\nunit,Mpc^3,h/Mpc\n" + rows_as("{i}, {p}, {k} # why\n"),
         "\n".join(reversed(rows_as("{k:.6E}\t{p:.6E}\t7\n").replace("E", "D").splitlines())),
     ):
         assert same(first, make(text, backend="cpu")[0]), text
@@ -158,6 +160,8 @@ def test_bad_tables():
         ("k,P\r\n\r\n0.01,1\r\n0.1,1O\r\n", "line 4: P(k) is '1O', which is not a number"),
         ("0.01,1,5\n0.1,,5\n", "line 2: P(k) is missing"),
         ("0.01\t1\t5\n0.1\t\t5\n", "line 2: it has 2 of the 3 columns"),
+        ("0.01\t1\t5\n\t2\t5\n", "line 2: it has 2 of the 3 columns"),
+        ("k,P\n#DIV/0!,1\n", "line 2: k is '#DIV/0!', which is not a number"),
         ("0,01 1,5\n", "line 1: P(k) is '01 1', which is not a number"),
         ('0.01,"1,234"\n', "line 1: P(k) is '1,234', but earlier numbers have '.'"),
         ("0.01 1\n9 nan\n", "line 2: P(k) is 'nan', which is not finite"),

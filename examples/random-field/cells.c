@@ -33,13 +33,26 @@ static const char *separators_of(char *line)
     return comma[1] == '\t' || comma[1] == ' ' || tab[strspn(tab, BLANKS)] == ',' ? "," : BLANKS;
 }
 
+/* A spreadsheet's error, such as #N/A or #DIV/0!, is a cell and no comment. */
+static void cut_comment(char *line)
+{
+    char *hash = find_unquoted(line, "#");
+    if (!*hash || strncmp(hash, "#N/A", 4) == 0)
+        return;
+    const size_t word = strspn(hash + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    if (word == 0 || (hash[1 + word] != '!' && hash[1 + word] != '?'))
+        *hash = '\0';
+}
+
 void cells_split(char *line, cells *found)
 {
-    *find_unquoted(line, "#") = '\0';
+    const bool leading_tab = *line == '\t';
+    cut_comment(line);
     line = trim(line, BLANKS);
     const char *separators = separators_of(line);
     const bool by_blanks = separators == BLANKS;
-    *found = (cells){.doubled_tab = by_blanks && strstr(line, "\t\t")};
+    *found = (cells){.by_blanks = by_blanks,
+                     .spare_tab = by_blanks && (leading_tab || strstr(line, "\t\t"))};
     for (int column = 0; *line && column < MAX_CELLS;) {
         char *end = find_unquoted(line, separators), *next = *end ? end + 1 : end;
         *end = '\0';

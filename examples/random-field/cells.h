@@ -9,7 +9,8 @@ enum { MAX_CELLS = 256 }; /* further ones are dropped */
 typedef struct cells {
     const char *text[MAX_CELLS]; /* with no quotes or white space around it */
     int count;                   /* up to the last one that is not empty */
-    bool doubled_tab;            /* which is either alignment or an empty cell */
+    bool by_blanks;              /* so a name of several words is several cells */
+    bool spare_tab;              /* which is either alignment or an empty cell */
 } cells;
 
 /* The cells are apart by semicolons, commas or white space, and `#` starts a comment. They point

@@ -10,12 +10,15 @@
 #include <string.h>
 #include <strings.h>
 
+static const char *const K_NAMES[] = {"k", "kh", "wavenumber", NULL};
+static const char *const POWER_NAMES[] = {"p", "pk", "power", NULL};
+
 typedef struct {
     const char *path;
     problem *why;
     table table;
     int64_t line, capacity;
-    cells header;               /* the last line of text above the numbers */
+    cells header;               /* the last line above the numbers that names k */
     int k_column, power_column; /* these and `columns` are settled by the first row */
     int columns;
     char decimal_mark; /* once a number has had one */
@@ -35,26 +38,31 @@ static int column_named(const cells *header, const char *const *words)
     return -1;
 }
 
-/* A header with a name for each column may put k and P anywhere. Else they come first. */
-static void choose_columns(reader *r, const cells *row)
-{
-    const bool named = r->header.count == row->count;
-    const int k = column_named(&r->header, (const char *[]){"k", "kh", "wavenumber", NULL}),
-              power = column_named(&r->header, (const char *[]){"p", "pk", "power", NULL});
-    r->columns = row->count;
-    r->k_column = 0;
-    while (!*row->text[r->k_column])
-        r->k_column++;
-    if (named && k >= 0)
-        r->k_column = k;
-    r->power_column = named && k >= 0 && power >= 0 ? power : r->k_column + 1;
-}
-
 static bool starts_as_number(const char *text)
 {
     text += strspn(text, "+-.,");
     return isdigit((unsigned char)*text) || strcasecmp(text, "nan") == 0 ||
            strcasecmp(text, "inf") == 0;
+}
+
+/* A header whose names line up with the columns may put k and P anywhere. Else they come first.
+ * Under such a header, a line with either number is a row, so that a spoilt one is not taken for a
+ * title. */
+static bool is_first_row(reader *r, const cells *row)
+{
+    const int k = column_named(&r->header, K_NAMES), power = column_named(&r->header, POWER_NAMES);
+    const bool named = k >= 0 && (!r->header.by_blanks || r->header.count == row->count);
+    r->columns = row->spare_tab && k >= 0 ? r->header.count : row->count;
+    r->k_column = named ? k : 0;
+    while (!named && !*row->text[r->k_column])
+        r->k_column++;
+    r->power_column = named && power >= 0 ? power : r->k_column + 1;
+    if (starts_as_number(cell_at(row, r->k_column)) ||
+        (k >= 0 && power >= 0 && starts_as_number(cell_at(row, power))))
+        return true;
+    if (column_named(row, K_NAMES) >= 0)
+        r->header = *row;
+    return false;
 }
 
 static bool read_number(reader *r, const char *name, const char *text, double *value)
@@ -118,14 +126,9 @@ static bool read_line(reader *r, char *line)
     cells_split(line, &row);
     if (row.count == 0)
         return true;
-    if (r->table.count == 0) {
-        choose_columns(r, &row);
-        if (!starts_as_number(cell_at(&row, r->k_column))) {
-            r->header = row;
-            return true;
-        }
-    }
-    if (row.doubled_tab && row.count < r->columns)
+    if (r->table.count == 0 && !is_first_row(r, &row))
+        return true;
+    if (row.spare_tab && row.count < r->columns)
         return FAIL_AT(r, r->line, "it has %d of the %d columns; fill the empty cell", row.count,
                        r->columns);
     table_row numbers = {.line = r->line};
