@@ -71,6 +71,9 @@ static void large_batches(void **state)
                          batch_of(C2R, true, 4096, 35, 1),  batch_of(C2C, true, 64, 2101, 0)};
     for (size_t k = 0; k < COUNT_OF(cases); k++)
         try_with_a_zip(&cases[k], k % 2);
+    /* The CPU treats data that is too large for its caches differently. */
+    transform large = batch_of(C2C, true, 256, 1100, 1);
+    try_transform(&large);
 }
 
 /* The input is the same for both, and doubling is exact. */

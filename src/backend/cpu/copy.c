@@ -74,6 +74,11 @@ void tt_cpu_copy_grid(const tt_grid_copy *c, bool to_memory)
 {
     enum { AHEAD = 8, SHORT_ROW = 1024 };
     const int64_t bytes = c->columns * c->size;
+    if (c->column_step == c->size && c->row_step == bytes && c->tile_step == bytes) {
+        memcpy(to_memory ? c->memory : c->tile, to_memory ? c->tile : c->memory,
+               (size_t)(c->rows * bytes));
+        return;
+    }
     const bool fetches = c->column_step == c->size && bytes <= SHORT_ROW;
     for (int64_t row = 0; row < c->rows; row++) {
         char *memory = c->memory + row * c->row_step, *tile = c->tile + row * c->tile_step;

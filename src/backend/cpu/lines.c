@@ -8,10 +8,11 @@
 enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
 
 typedef struct {
-    const tt_operand *copied; /* if the chain only copies between this and a line, */
-    bool direct;              /* and if FFTW can use that memory as it lies */
+    const tt_operand *copied; /* memory that is copied to or from the line unchanged, or NULL */
+    bool direct;              /* FFTW uses that memory as it lies */
+    bool computes;            /* the chain does more than that */
     tt_blocking blocking;
-    /* Or else the chain, with its lines as operands in the plans' tiles. It borrows the rest. */
+    /* The rest of the chain, with its lines as operands in the tiles. It borrows its nodes. */
     tt_chain chain;
     TT_VECTOR(tt_operand) operands;
     tt_tiles tiles;
@@ -20,39 +21,74 @@ typedef struct {
 struct tt_cpu_lines {
     const tt_lines *lines;
     bool across;
-    int64_t tile_lines;
+    int64_t tile_lines, pitch; /* as in tt_plan_key */
     tt_fftw_plan *plan[TT_MAX_STAGES - 1];
+    char *tile[2]; /* the largest that the plans have on each side; all of them use these */
     stage stage[TT_MAX_STAGES];
 };
 
-/* Lines that go along stay in L1. Those that go across need rows of a few cache lines each. */
-static int64_t count_tile_lines(const tt_lines *lines, bool across)
+static int64_t line_bytes(const tt_lines *lines)
 {
-    enum { ALONG_BYTES = 16 << 10, ACROSS_BYTES = 128 << 10, LEAST_ROW = 64, MOST_ROW = 512 };
-    const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
-                  points =
-                      lines->length / (lines->transform->in == lines->transform->out ? 1 : 2) + 1,
-                  all = lines->stage[0]->loop[ROW];
-    const int64_t wanted =
-        across ? tt_clamp(ACROSS_BYTES / (points - (points > 1)), LEAST_ROW, MOST_ROW) / size
-               : tt_max(ALONG_BYTES / size / (points - (points > 1)), 1);
-    return tt_min(all, (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted)));
+    return lines->length * tt_size_of(tt_types[lines->transform->in].value) *
+           (lines->transform->in == lines->transform->out ? 2 : 1);
 }
 
-static const tt_operand *find_copied(const tt_chain *chain)
+/* Tiles stay in L2. Those that go across need rows of a few cache lines each. */
+static int64_t count_tile_lines(const tt_lines *lines, bool across)
 {
-    const tt_operand *operands = chain->operands.at, *memory = tt_chain_find(chain, TT_ELEMENTS);
-    if (chain->operands.count != 2 || !memory ||
-        !tt_operand_is_line(&operands[memory == operands]) ||
-        operands[0].view.type != operands[1].view.type || operands[0].read == operands[1].read)
-        return NULL;
-    const tt_operand *target = &operands[operands[0].read];
-    for (int part = 0; part < tt_parts_of(target->view.type); part++) {
+    enum { ALONG_BYTES = 64 << 10, ACROSS_BYTES = 256 << 10, LEAST_ROW = 64, MOST_ROW = 512 };
+    const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
+                  all = lines->stage[0]->loop[ROW], least = across ? LEAST_ROW / size : 1;
+    const int64_t wanted = across
+                               ? tt_clamp(ACROSS_BYTES / line_bytes(lines), least, MOST_ROW / size)
+                               : tt_max(ALONG_BYTES / line_bytes(lines), 1);
+    int64_t count = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted));
+    /* The last tile is transformed whole, however few of its lines are in use. */
+    while (count > least && count < all && tt_round_up(all, count) - all > all / 8)
+        count /= 2;
+    return tt_min(all, count);
+}
+
+/* Rows that lie a large power of two apart would share a few sets of the cache. */
+static int64_t padded_pitch(const tt_lines *lines, int64_t tile_lines)
+{
+    const int64_t each = TT_CACHE_LINE / (2 * tt_size_of(tt_types[lines->transform->in].value));
+    return tile_lines + (tile_lines % (4 * each) ? 0 : each);
+}
+
+static bool holds_only(const tt_chain *chain, const tt_operand *target, const tt_operand *source)
+{
+    bool same =
+        source && source->view.type == target->view.type && !target->condition && !target->read;
+    for (int part = 0; same && part < tt_parts_of(target->view.type); part++) {
         const tt_node *node = &chain->nodes.at[target->value[part]];
-        if (node->code != TT_NODE_LOAD || node->part != part || target->condition)
-            return NULL;
+        same = target->value[part] && node->code == TT_NODE_LOAD && node->part == part &&
+               &chain->operands.at[node->operand] == source;
     }
-    return tt_operand_written(&operands[!operands[0].read]) ? NULL : memory;
+    return same;
+}
+
+/* A first chain that does more has to take its input apart anyway, and gains nothing by a copy. */
+static const tt_operand *find_copied(const tt_chain *chain, bool first)
+{
+    const tt_operand *line = tt_chain_find(chain, first ? TT_LINE_OUT : TT_LINE_IN);
+    TT_EACH (memory, &chain->operands)
+        if (memory->role == TT_ELEMENTS &&
+            (first ? chain->operands.count == 2 && !tt_operand_written(memory) &&
+                         holds_only(chain, line, memory)
+                   : holds_only(chain, memory, line)))
+            return memory;
+    return NULL;
+}
+
+/* FFTW jumps about in a line, so one that is in no cache is quicker copied to a tile first. That
+ * is not so if the line is only a few cache lines long, or too long for a cache. */
+static bool is_streamed(const tt_lines *lines)
+{
+    enum { SHORT_LINE = 32, LONG_LINE_BYTES = 1 << 20, CACHED_BYTES = 4 << 20 };
+    const int64_t *loop = lines->stage[0]->loop, bytes = line_bytes(lines);
+    return lines->length > SHORT_LINE && bytes <= LONG_LINE_BYTES &&
+           loop[0] * loop[1] * loop[ROW] * bytes > CACHED_BYTES;
 }
 
 static bool is_direct(const tt_cpu_lines *task, int s)
@@ -67,8 +103,8 @@ static bool is_direct(const tt_cpu_lines *task, int s)
     const uint64_t offsets =
         (uintptr_t)memory->view.data |
         (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
-    return !task->across && !own->blocking.length && !destroys && !in_place && offsets % 16 == 0 &&
-           memory->step[INNER] == size &&
+    return !is_streamed(task->lines) && !task->across && !own->blocking.length && !destroys &&
+           !in_place && offsets % 16 == 0 && memory->step[INNER] == size &&
            (task->tile_lines == 1 || memory->step[ROW] * task->tile_lines == bytes);
 }
 
@@ -92,12 +128,13 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
         *operand = chain->operands.at[o];
         if (tt_operand_is_line(operand)) {
             const int64_t size = tt_size_of(operand->view.type);
-            operand->view.data = operand->role == TT_LINE_IN ? task->plan[s - 1]->tile[TT_OUT]
-                                                             : task->plan[s]->tile[TT_IN];
+            operand->view.data = task->tile[operand->role == TT_LINE_IN ? TT_OUT : TT_IN];
             operand->role = TT_ELEMENTS;
-            operand->step[INNER] = size * (task->across ? task->tile_lines : 1);
+            operand->step[INNER] = size * (task->across ? task->pitch : 1);
             operand->step[ROW] = size * (task->across ? 1 : chain->loop[INNER]);
         }
+        if (&chain->operands.at[o] == own->copied)
+            operand->value[0] = operand->value[1] = 0;
         if (task->across)
             swap(&operand->step[INNER], &operand->step[ROW]);
     }
@@ -112,25 +149,33 @@ tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lin
     if (!task)
         return tt_out_of_memory("an FFT");
     const int last = lines->stages - 1;
+    int64_t largest[2] = {0, 0};
     task->lines = lines;
     task->across = false;
     for (int s = 0; s <= last; s++)
         task->across |= tt_stage_goes_across(lines->stage[s]);
     task->tile_lines = count_tile_lines(lines, task->across);
+    task->pitch = task->across ? padded_pitch(lines, task->tile_lines) : 0;
     for (int s = 0; s < last; s++) {
         const tt_transform *t = &lines->transform[s];
         TT_TRY(tt_plan_hold(cpu,
                             &(tt_plan_key){t->in, t->out, t->direction, lines->length,
-                                           task->tile_lines, task->across},
+                                           task->tile_lines, task->pitch},
                             &task->plan[s]));
+        for (int side = TT_IN; side <= TT_OUT; side++)
+            if (task->plan[s]->bytes[side] > largest[side]) {
+                largest[side] = task->plan[s]->bytes[side];
+                task->tile[side] = task->plan[s]->tile[side];
+            }
     }
     for (int s = 0; s <= last; s++) {
         stage *own = &task->stage[s];
         const bool end = s == 0 || s == last;
-        own->copied = end ? find_copied(lines->stage[s]) : NULL;
+        own->copied = end ? find_copied(lines->stage[s], s == 0) : NULL;
+        own->computes = !own->copied || lines->stage[s]->operands.count > 2;
         own->blocking = end ? lines->blocking[s > 0] : (tt_blocking){0};
-        own->direct = own->copied && is_direct(task, s);
-        if (!own->copied)
+        own->direct = !own->computes && is_direct(task, s);
+        if (own->computes)
             TT_TRY(prepare_chain(cpu, task, s));
     }
     return TUTTI_OK;
@@ -159,12 +204,12 @@ static void copy_tile(const tt_cpu_lines *task, int s, const place *p, char *til
         const int64_t count = tt_min(block, length - first);
         const tt_grid_copy copy = task->across
                                       ? (tt_grid_copy){corner + first * memory->step[INNER],
-                                                       tile + first * task->tile_lines * size,
+                                                       tile + first * task->pitch * size,
                                                        count,
                                                        p->lines,
                                                        memory->step[INNER],
                                                        memory->step[ROW],
-                                                       task->tile_lines * size,
+                                                       task->pitch * size,
                                                        size}
                                       : (tt_grid_copy){corner + first * memory->step[INNER],
                                                        tile + first * size,
@@ -197,16 +242,16 @@ static void run_tile(tt_cpu_lines *task, const place *p)
     const bool whole = p->lines == task->tile_lines;
     const stage *first = task->stage, *end = &task->stage[last];
     for (int s = 0; s <= last; s++) {
-        if (!task->stage[s].copied)
+        if (task->stage[s].computes)
             run_chain(task, s, p);
-        else if (!task->stage[s].direct || !whole)
-            copy_tile(task, s, p, s ? task->plan[s - 1]->tile[TT_OUT] : task->plan[0]->tile[TT_IN]);
+        if (task->stage[s].copied && !(task->stage[s].direct && whole))
+            copy_tile(task, s, p, task->tile[s ? TT_OUT : TT_IN]);
         if (s < last)
             tt_plan_run(task->plan[s],
                         s == 0 && first->direct && whole ? corner_of(first->copied, p)
-                                                         : task->plan[s]->tile[TT_IN],
+                                                         : task->tile[TT_IN],
                         s + 1 == last && end->direct && whole ? corner_of(end->copied, p)
-                                                              : task->plan[s]->tile[TT_OUT]);
+                                                              : task->tile[TT_OUT]);
     }
 }
 
@@ -215,7 +260,7 @@ void tt_cpu_lines_run(tt_cpu_lines *task)
     const int64_t *loop = task->lines->stage[0]->loop;
     place p;
     for (int s = 0; s < task->lines->stages; s++)
-        if (!task->stage[s].copied)
+        if (task->stage[s].computes)
             tt_tiles_begin(&task->stage[s].tiles);
     for (p.at[0] = 0; p.at[0] < loop[0]; p.at[0]++)
         for (p.at[1] = 0; p.at[1] < loop[1]; p.at[1]++)
@@ -224,7 +269,7 @@ void tt_cpu_lines_run(tt_cpu_lines *task)
                 run_tile(task, &p);
             }
     for (int s = 0; s < task->lines->stages; s++)
-        if (!task->stage[s].copied)
+        if (task->stage[s].computes)
             tt_tiles_end(&task->stage[s].tiles);
 }
 

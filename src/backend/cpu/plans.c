@@ -26,18 +26,18 @@ static void destroy_plan(tt_fftw_plan *plan)
 {
     if (plan->plan)
         FFTW(plan, destroy_plan, plan->plan);
-    fftw_free(plan->tile[TT_IN]);
-    fftw_free(plan->tile[TT_OUT]);
+    free(plan->tile[TT_IN]);
+    free(plan->tile[TT_OUT]);
     free(plan);
 }
 
 static void *ask_fftw(const tt_fftw_plan *plan, unsigned flags)
 {
     const tt_plan_key *key = &plan->key;
-    const int64_t stride = key->across ? key->lines : 1;
+    const int64_t stride = key->pitch ? key->pitch : 1;
     const fftw_iodim64 line = {key->length, stride, stride},
-                       batch = {key->lines, key->across ? 1 : tt_plan_elements(key, TT_IN),
-                                key->across ? 1 : tt_plan_elements(key, TT_OUT)};
+                       batch = {key->lines, key->pitch ? 1 : tt_plan_elements(key, TT_IN),
+                                key->pitch ? 1 : tt_plan_elements(key, TT_OUT)};
     void *in = plan->tile[TT_IN], *out = plan->tile[TT_OUT];
     if (key->in == key->out)
         return PLAN(plan, plan_guru64_dft, 1, &line, 1, &batch, in, out, (int)key->direction,
@@ -52,9 +52,11 @@ static tutti_status make_plan(tt_cpu *cpu, tt_fftw_plan *plan)
     static const unsigned efforts[] = {FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, FFTW_EXHAUSTIVE};
     const unsigned flags = efforts[cpu->fftw_effort];
     for (int side = TT_IN; side <= TT_OUT; side++) {
-        plan->bytes[side] = tt_plan_elements(&plan->key, side) * plan->key.lines *
+        plan->bytes[side] = tt_plan_elements(&plan->key, side) *
+                            tt_max(plan->key.lines, plan->key.pitch) *
                             tt_size_of((tutti_type)(side ? plan->key.out : plan->key.in));
-        plan->tile[side] = fftw_malloc((size_t)plan->bytes[side]);
+        plan->tile[side] =
+            aligned_alloc(TT_CACHE_LINE, (size_t)tt_round_up(plan->bytes[side], TT_CACHE_LINE));
         if (!plan->tile[side])
             return tt_out_of_memory("an FFT plan");
     }

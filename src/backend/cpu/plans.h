@@ -4,11 +4,12 @@
 
 #include "backend/cpu/cpu.h"
 
-/* The whole description of a transform of a tile of lines, from one dense array into another. */
+/* The whole description of a transform of a tile of lines, from one array into another. */
 typedef struct tt_plan_key {
     int64_t in, out, direction; /* as in tt_transform */
     int64_t length, lines;
-    int64_t across; /* element j of all lines lies together, and not all of one line */
+    /* 0 if each line lies together. Else element j of all lines does, from element j * pitch. */
+    int64_t pitch;
 } tt_plan_key;
 
 struct tt_fftw_plan {
