@@ -138,8 +138,9 @@ static void a_store_callback_adds_to_what_the_output_held(void **state)
     set_up_transform(&t);
     put_values(&t.out, t.input);
     const tutti_arg old = tutti_arg_view("old", t.out.view);
-    const tutti_fft_options options = {.load = {TUTTI_FFT_LOAD_C64, "2 * x"},
-                                       .store = {TUTTI_FFT_STORE_C64, "old + x", &old, 1}};
+    const tutti_fft_options options = {
+        .load = {TUTTI_FFT_LOAD_C64, .expression = "2 * x"},
+        .store = {TUTTI_FFT_STORE_C64, .expression = "old + x", .args = &old, .count = 1}};
     OK(tutti_fft_with(rec, t.in.view, t.out.view, t.along, t.direction, &options));
     for (int i = 0; i < ROWS * LENGTH; i++)
         t.wanted[i] = t.input[i] + 2 * t.wanted[i];
@@ -154,7 +155,8 @@ static void a_store_callback_sees_an_input_that_the_transform_may_destroy(void *
     set_up_transform(&t);
     const precise *before = get_values(&t.out);
     const tutti_arg old = tutti_arg_view("old", t.out.view);
-    const tutti_fft_options options = {.store = {TUTTI_FFT_STORE_F64, "old + x", &old, 1}};
+    const tutti_fft_options options = {
+        .store = {TUTTI_FFT_STORE_F64, .expression = "old + x", .args = &old, .count = 1}};
     OK(tutti_fft_with(rec, t.in.view, t.out.view, t.along, t.direction, &options));
     for (int i = 0; i < ROWS * LENGTH; i++)
         t.wanted[i] += before[i];
@@ -168,14 +170,15 @@ static void bad_callbacks_are_refused(void **state)
         tutti_fft_options options;
         const char *words;
     } cases[] = {
-        {{.load = {TUTTI_FFT_LOAD_C64, "x"}}, "must be TUTTI_FFT_LOAD_F32"},
-        {{.load = {TUTTI_FFT_LOAD_F64, "x"}}, "must be TUTTI_FFT_LOAD_F32"},
-        {{.store = {TUTTI_FFT_LOAD_C64, "x"}}, "must be TUTTI_FFT_STORE_C64"},
+        {{.load = {TUTTI_FFT_LOAD_C64, .expression = "x"}}, "must be TUTTI_FFT_LOAD_F32"},
+        {{.load = {TUTTI_FFT_LOAD_F64, .expression = "x"}}, "must be TUTTI_FFT_LOAD_F32"},
+        {{.store = {TUTTI_FFT_LOAD_C64, .expression = "x"}}, "must be TUTTI_FFT_STORE_C64"},
         {{.store = {.expression = "x"}}, "must be TUTTI_FFT_STORE_C64"},
-        {{.load = {TUTTI_FFT_LOAD_F32}}, "either an expression"},
+        {{.load = {.kind = TUTTI_FFT_LOAD_F32}}, "either an expression"},
         {{.load = {TUTTI_FFT_LOAD_F32, .source = ""}}, "a source and a name"},
-        {{.load = {TUTTI_FFT_LOAD_F32, "x +"}}, "in the load callback"},
-        {{.load = {TUTTI_FFT_LOAD_F32, "x"}, .store = {TUTTI_FFT_STORE_C64, "y"}},
+        {{.load = {TUTTI_FFT_LOAD_F32, .expression = "x +"}}, "in the load callback"},
+        {{.load = {TUTTI_FFT_LOAD_F32, .expression = "x"},
+          .store = {TUTTI_FFT_STORE_C64, .expression = "y"}},
          "in the store callback"},
     };
     transform t = transform_for(TUTTI_FFT_LOAD_F32, false, ALONE);

@@ -23,7 +23,7 @@ static void load_arrays(scene *s)
         const int64_t count = tutti_view_count(s->array[a].view);
         precise *values = host_array(count, sizeof *values);
         for (int64_t i = 0; i < count; i++)
-            values[i] = CMPLXL(scramble((uint64_t)i, (uint64_t)a, 0) % 199 - 99.0L, i % 7);
+            values[i] = scramble((uint64_t)i, (uint64_t)a, 0) % 199 - 99.0L + (precise)I * (i % 7);
         s->defined[a] = !is_temp(a) && a != ALIAS;
         if (s->defined[a])
             put_values(&s->array[a], values);

@@ -21,12 +21,12 @@ typedef struct {
 
 typedef struct {
     fft_kind kind;
-    bool doubles, inverse; /* only C2C has a choice of direction */
-    int axes;
+    bool doubles, in_place;
+    bool inverse;                    /* only C2C has the choice */
     int64_t extents[TUTTI_MAX_AXES]; /* in points */
+    int axes;
     unsigned along, flags;
     layout layouts[2];
-    bool in_place;
     mode how;
     /* Made by `set_up_transform`. */
     tutti_fft_direction direction;

@@ -95,9 +95,8 @@ static bool is_direct(const tt_cpu_lines *task, int s)
 {
     const stage *own = &task->stage[s];
     const tt_operand *memory = own->copied;
-    const tt_fftw_plan *plan = task->plan[s > 0 ? s - 1 : 0];
-    const int64_t size = tt_size_of(memory->view.type), bytes = plan->bytes[s > 0];
-    const bool destroys = s == 0 && tt_type_in((tutti_type)plan->key.out, TT_REAL_FAMILY),
+    const int64_t size = tt_size_of(memory->view.type);
+    const bool destroys = s == 0 && tt_type_in(task->lines->transform->out, TT_REAL_FAMILY),
                in_place = s == 1 && task->stage[0].direct &&
                           task->stage[0].copied->view.data == memory->view.data;
     const uint64_t offsets =
@@ -105,7 +104,8 @@ static bool is_direct(const tt_cpu_lines *task, int s)
         (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
     return !is_streamed(task->lines) && !task->across && !own->blocking.length && !destroys &&
            !in_place && offsets % 16 == 0 && memory->step[INNER] == size &&
-           (task->tile_lines == 1 || memory->step[ROW] * task->tile_lines == bytes);
+           (task->tile_lines == 1 ||
+            memory->step[ROW] == task->lines->stage[s]->loop[INNER] * size);
 }
 
 static void swap(int64_t *a, int64_t *b)
@@ -236,22 +236,26 @@ static void run_chain(tt_cpu_lines *task, int s, const place *p)
                        task->across ? p->lines : whole->loop[INNER]);
 }
 
+/* The memory that FFTW uses in place of a stage's tile, or NULL. */
+static char *direct_memory(const tt_cpu_lines *task, int s, const place *p)
+{
+    const stage *own = &task->stage[s];
+    return own->copied && own->direct && p->lines == task->tile_lines ? corner_of(own->copied, p)
+                                                                      : NULL;
+}
+
 static void run_tile(tt_cpu_lines *task, const place *p)
 {
-    const int last = task->lines->stages - 1;
-    const bool whole = p->lines == task->tile_lines;
-    const stage *first = task->stage, *end = &task->stage[last];
-    for (int s = 0; s <= last; s++) {
+    for (int s = 0; s < task->lines->stages; s++) {
+        char *in = direct_memory(task, s, p);
         if (task->stage[s].computes)
             run_chain(task, s, p);
-        if (task->stage[s].copied && !(task->stage[s].direct && whole))
+        if (task->stage[s].copied && !in)
             copy_tile(task, s, p, task->tile[s ? TT_OUT : TT_IN]);
-        if (s < last)
-            tt_plan_run(task->plan[s],
-                        s == 0 && first->direct && whole ? corner_of(first->copied, p)
-                                                         : task->tile[TT_IN],
-                        s + 1 == last && end->direct && whole ? corner_of(end->copied, p)
-                                                              : task->tile[TT_OUT]);
+        if (s + 1 < task->lines->stages) {
+            char *out = direct_memory(task, s + 1, p);
+            tt_plan_run(task->plan[s], in ? in : task->tile[TT_IN], out ? out : task->tile[TT_OUT]);
+        }
     }
 }
 
