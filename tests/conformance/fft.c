@@ -25,7 +25,9 @@ static void random_kinds_shapes_and_layouts(void **state)
 {
     (void)state;
     uint64_t seed = 0;
-    for (int round = 0; round < (on_gpu() ? 90 : 400); round++) {
+    /* No other rank takes part, so the jobs of several ranks need only a sample. */
+    const int rounds = (on_gpu() ? 90 : 400) / (ranks > 1 ? 5 : 1);
+    for (int round = 0; round < rounds; round++) {
         transform t = random_transform(&seed);
         try_transform(&t);
     }
