@@ -1,5 +1,5 @@
-/* The fft3d cases: a grid goes to its transposed spectrum, which is stored, and back. Either array
- * may be destroyed on the way. */
+/* The fft3d cases: a grid goes to its transposed spectrum and back. Neither side keeps the
+ * spectrum. */
 #ifndef TUTTI_BENCH_FFT3D_H
 #define TUTTI_BENCH_FFT3D_H
 

@@ -33,12 +33,6 @@ static void close_round_trip(step *self)
     CHECK(tutti_dfft_destroy(dfft));
 }
 
-static tutti_view box_in(round_trip *r, tutti_domain domain)
-{
-    const tutti_box box = tutti_dfft_box(r->dfft, domain, r->base.mine.rank);
-    return tutti_dfft_view(r->dfft, domain, array(&r->base, box.type, box.count));
-}
-
 static step *record_round_trip(tutti_comm *comm, share mine, tutti_type type)
 {
     const fft3d_grid grid = fft3d_grid_of(mine.size, type == TUTTI_F64);
@@ -54,10 +48,14 @@ static step *record_round_trip(tutti_comm *comm, share mine, tutti_type type)
     CHECK(tutti_dfft_create(comm, &description, &r->dfft));
 
     tutti_recorder *rec = r->base.rec;
-    const tutti_view space = r->space = box_in(r, TUTTI_SPACE),
-                     spectrum = box_in(r, TUTTI_SPECTRUM);
+    const int64_t points = tutti_dfft_box(r->dfft, TUTTI_SPACE, mine.rank).count,
+                  modes = tutti_dfft_box(r->dfft, TUTTI_SPECTRUM, mine.rank).count;
+    const tutti_view space = r->space =
+        tutti_dfft_view(r->dfft, TUTTI_SPACE, array(&r->base, type, points));
     CHECK(tutti_zip(rec, "space = " BENCH_PATTERN, V(space), TUTTI_PARAM(period)));
     CHECK(tutti_record_begin(rec));
+    const tutti_view spectrum =
+        tutti_dfft_view(r->dfft, TUTTI_SPECTRUM, tutti_temp(rec, TUTTI_C128, modes));
     tutti_dfft_run(rec, r->dfft, space, spectrum, TUTTI_FFT_FORWARD, TUTTI_FFT_OVERWRITE_INPUT);
     tutti_dfft_run(rec, r->dfft, spectrum, space, TUTTI_FFT_INVERSE,
                    TUTTI_FFT_OVERWRITE_INPUT | TUTTI_FFT_NORMALIZE);
