@@ -20,7 +20,7 @@ enum { TT_BINS_FIRST_WORD = 4, TT_BINS_FIRST_SLOT, TT_BINS_SPREAD };
 
 TT_FN void tt_bins_start(tt_bin_cache &cache)
 {
-    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += TT_THREADS)
+    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += blockDim.x)
         cache.key[slot] = cache.low[slot] = cache.high[slot] = 0;
     __syncthreads();
 }
@@ -74,7 +74,7 @@ TT_FN void tt_bins_add(const tt_chain_head &head, tt_bin_cache &cache, const tt_
 TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_cache &cache)
 {
     __syncthreads();
-    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += TT_THREADS)
+    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += blockDim.x)
         if (cache.key[slot])
             atomicAdd(head.bins + cache.key[slot] - 1,
                       (tt_u64)cache.high[slot] << 32 | cache.low[slot]);

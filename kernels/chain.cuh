@@ -14,6 +14,15 @@ TT_FN tt_u32 tt_quotient(tt_u32 n, tt_u64 reciprocal)
     return (tt_u32)((tt_u64)n * (tt_u32)reciprocal >> (reciprocal >> 32));
 }
 
+/* Tells the compiler that an address cannot be in shared memory. __cvta_global_to_generic would
+ * too, but NVRTC 13.0 never finishes some kernels that use it. */
+TT_FN char *tt_global(tt_i64 address)
+{
+    char *const pointer = (char *)address;
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
 /* A computed index would put the array in local memory. */
 template <class T, int N> TT_FN T tt_pick(const T (&values)[N], int which)
 {
@@ -72,7 +81,7 @@ template <int LANES> TT_FN void tt_add_group(tt_word &sum, const tt_f32 (&values
 /* Thread 0 gets the result. The order of the merges is fixed, so a run repeats bit for bit. */
 template <int KIND, int DOMAIN> TT_FN tt_partial tt_fold_block(tt_partial partial)
 {
-    __shared__ tt_partial of_warp[TT_THREADS / 32];
+    __shared__ tt_partial of_warp[32];
     for (int distance = 16; distance > 0; distance /= 2) {
         tt_partial other = partial;
         other.value.u64 = __shfl_down_sync(~0U, partial.value.u64, distance);
@@ -91,7 +100,7 @@ template <int KIND, int DOMAIN> TT_FN tt_partial tt_fold_block(tt_partial partia
 
 TT_FN tt_partial *tt_partials(const tt_chain_head &head, int result)
 {
-    return (tt_partial *)(head.scratch + 1) + (tt_i64)result * gridDim.x;
+    return head.partials + (tt_i64)result * gridDim.x;
 }
 
 template <int KIND, int DOMAIN>

@@ -47,8 +47,7 @@ typedef struct {
     tt_i64 kind, index, length;
 } tt_fault;
 
-/* Device memory for a chain's kernel, which finds it zeroed and leaves it so. Room for each block's
- * partial results follows it. */
+/* Device memory for a chain's kernel, which finds it zeroed and leaves it so. */
 typedef struct {
     tt_u32 arrivals, faulted, unused[2];
     tt_accumulator sum[TT_MAX_EXACT_SUMS];
@@ -67,9 +66,15 @@ typedef struct {
     tt_u64 divisor[3][2];  /* groups in a row, then the outer extents; each with its reciprocal */
     tt_frame_entry *frame; /* the scalars, if they are not among the arguments */
     tt_chain_scratch *scratch;
-    tt_u64 *bins; /* the words of all binned sums, which are zero between launches */
+    tt_partial *partials; /* room for each block's, of each result */
+    tt_u64 *bins;         /* the words of all binned sums, which are zero between launches */
     tt_fault *fault;
 } tt_chain_head;
+
+/* The first argument of a kernel of lines. */
+typedef struct {
+    tt_i64 count, gap[2]; /* of lines; see tt_blocking */
+} tt_lines_head;
 
 /* A bin of floats is the part of an accumulator that they can reach; one of integers is a word. */
 enum { TT_FIRST_F32_LIMB = 27, TT_F32_BIN_WORDS = 16 };

@@ -57,8 +57,8 @@ typedef struct tt_backend_ops {
     bool (*takes_lines)(tt_backend *backend, tutti_type type, int64_t length, bool across);
 
     /* A task is a chain, lines, a scan or an FFT with its code, plans and memory ready. It borrows
-     * the op. One that is `kept` may run in a graph. */
-    tutti_status (*prepare)(tt_backend *backend, const tt_op *op, bool kept, tt_task **task);
+     * the op. One that is `graphed` runs in a graph. */
+    tutti_status (*prepare)(tt_backend *backend, const tt_op *op, bool graphed, tt_task **task);
     tutti_status (*run)(tt_backend *backend, tt_task *task);
     void (*release)(tt_backend *backend, tt_task *task);
 

@@ -185,9 +185,9 @@ tutti_status tutti_fft_with(tutti_recorder *rec, tutti_view in, tutti_view out, 
     options = options ? options : &none;
     tutti_status status = describe(rec, options, &op, &sources);
     /* Only a transform that goes to cuFFT as it is needs no passes, and so no list. */
-    const bool whole = rec->session->backend->ops->takes_lines && op.fft.scale == 1 &&
-                       !tt_fft_keeps_input(&op.fft) && !options->load.expression &&
-                       !options->store.expression;
+    const bool whole = status == TUTTI_OK && !tt_fft_needs_lines(rec->session->backend, &op.fft) &&
+                       op.fft.scale == 1 && !tt_fft_keeps_input(&op.fft) &&
+                       !options->load.expression && !options->store.expression;
     if (status != TUTTI_OK || whole)
         return tt_submit(rec, "fft", &op, status);
     TT_TRY(tutti_group_begin(tutti_at(rec, op.site), NULL));

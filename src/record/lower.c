@@ -1,5 +1,5 @@
-/* Turns FFTs into lines, which can fuse. On the CPU that is every axis. On a GPU it is the first or
- * the last, where that gains something, and cuFFT does the rest.
+/* Turns FFTs into lines, which can fuse. On the CPU that is every axis. On a GPU it is those where
+ * that gains something, and cuFFT does the rest.
  *
  * A forward transform takes its axes from the last to the first, and an inverse the other way
  * round, so that the two meet on one axis. A real axis is thus where the real data is. */
@@ -20,6 +20,20 @@ static bool is_strided(const tutti_view *view, int axis)
             llabs(view->axis[a].stride) < llabs(view->axis[axis].stride))
             return true;
     return false;
+}
+
+bool tt_fft_needs_lines(const tt_backend *backend, const tt_fft *fft)
+{
+    const int axis = tt_last_axis(fft->axes);
+    const tutti_view *out = &fft->out;
+    bool outermost = fft->axes == TUTTI_AXIS(axis), strided = true;
+    for (int a = 0; a < out->axes; a++) {
+        if (out->axis[a].extent == 1)
+            continue;
+        outermost &= llabs(out->axis[a].stride) <= llabs(out->axis[axis].stride);
+        strided &= !(fft->axes & TUTTI_AXIS(a)) || is_strided(out, a);
+    }
+    return !backend->ops->takes_lines || (strided && !outermost);
 }
 
 bool tt_fft_can_be_lines(tt_backend *backend, const tt_fft *fft, int axis)
@@ -98,7 +112,7 @@ static tutti_status lower(tutti_program *program, size_t *k, bool first, bool la
     tt_backend *backend = program->rec->session->backend;
     tt_op *op = &program->ops.at[*k];
     const tt_fft fft = op->fft;
-    const bool all = !backend->ops->takes_lines;
+    const bool all = tt_fft_needs_lines(backend, &fft);
     const int axis[2] = {end_axis(&fft, TT_IN), end_axis(&fft, TT_OUT)};
     last = (last || all || fft.scale != 1) && tt_fft_can_be_lines(backend, &fft, axis[TT_OUT]);
     first = (first || all || (fft.scale != 1 && !last)) &&

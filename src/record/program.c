@@ -76,6 +76,21 @@ static tutti_status hold_memory(tutti_program *program, tt_op *op)
 }
 
 /* All that can fail on one rank alone comes before the agreement, which then tells the others. */
+/* A graph of one kernel would only add a wait between two replays. */
+static bool gains_from_a_graph(const tutti_program *program)
+{
+    int kernels = 0;
+
+    TT_EACH (op, &program->ops) {
+        const bool idle =
+            op->kind == TT_OP_NONE || (tt_op_is_collective(op) && op->collective.in_place &&
+                                       tutti_comm_size(op->collective.comm) == 1);
+        if (!idle && (!tt_op_stages(op) || ++kernels > 1))
+            return true;
+    }
+    return false;
+}
+
 static tutti_status prepare(tutti_program *program)
 {
     tt_session *session = program->rec->session;
@@ -88,6 +103,7 @@ static tutti_status prepare(tutti_program *program)
         *slot = (tt_slot){0};
     tt_pass_pin_parties(program);
     TT_TRY(tt_pass_place_temps(program));
+    program->graphed = program->kept && session->backend->device && gains_from_a_graph(program);
     for (size_t k = 0; k < program->ops.count && (program->elaborate || program->kept); k++) {
         tt_op *op = &program->ops.at[k];
         tt_slot *slot = &program->slots.at[k];
@@ -95,8 +111,8 @@ static tutti_status prepare(tutti_program *program)
             TT_TRY(hold_memory(program, op));
         tt_op_plan_loops(op);
         if (tt_op_needs_task(op))
-            TT_TRY(
-                session->backend->ops->prepare(session->backend, op, program->kept, &slot->task));
+            TT_TRY(session->backend->ops->prepare(session->backend, op, program->graphed,
+                                                  &slot->task));
     }
     return tt_pass_find_dependencies(program);
 }
@@ -205,7 +221,7 @@ tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
     TT_TRY(
         agree(program, refusal->status == TUTTI_OK ? prepare(program) : tt_error_raise(refusal)));
     tutti_status status = tt_pass_schedule(program);
-    if (status == TUTTI_OK && program->kept && program->rec->session->backend->device)
+    if (status == TUTTI_OK && program->graphed)
         status = tt_program_capture(program);
     return fail_parties(program, status);
 }

@@ -63,6 +63,7 @@ struct tutti_program {
     const char *site;
     bool kept;        /* a recording, not a group */
     bool elaborate;   /* some op is local, or owns memory; else the passes for those are skipped */
+    bool graphed;     /* a device replays it as graphs */
     bool interrupted; /* its last launch failed, so the device has not seen every draw */
     int64_t recorded_ops;
     TT_VECTOR(tt_op) ops;
@@ -107,6 +108,11 @@ tutti_status tt_program_add_temp(tutti_program *program, const tutti_view *like,
 
 /* For passes. Puts a second copy of an op that owns no memory behind it. */
 tutti_status tt_program_repeat_op(tutti_program *program, size_t k);
+
+/* Whether each axis should be lines, even with nothing to fuse: on the CPU, and where cuFFT is
+ * several times slower, which is on strided axes, unless there is just one and it is the outermost.
+ */
+bool tt_fft_needs_lines(const tt_backend *backend, const tt_fft *fft);
 
 /* Whether the backend can make lines of one of an FFT's axes. */
 bool tt_fft_can_be_lines(tt_backend *backend, const tt_fft *fft, int axis);

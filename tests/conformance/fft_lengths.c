@@ -31,7 +31,7 @@ static double try_with_a_zip(transform *t, bool before)
 
 static transform batch_of(fft_kind kind, bool doubles, int64_t length, int64_t batch, int axis)
 {
-    transform t = {.kind = length % 2 ? C2C : kind,
+    transform t = {.kind = length % 2 || length == 2 ? C2C : kind,
                    .doubles = doubles && length <= 4096,
                    .axes = 2,
                    .extents = {batch, batch},

@@ -1,7 +1,7 @@
 /* Compiles each kind of generated kernel with NVRTC, which needs no GPU. */
 #include "unit.h"
 
-#include "backend/cuda/emit.h"
+#include "backend/cuda/lines.h"
 #include "record/recorder.h"
 #include "tutti.h"
 
@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { HOPPER = 90, TURING = 75 };
+enum { HOPPER = 90, TURING = 75, HOPPER_SHARED_BYTES = 227 * TT_KIB };
 
 static tutti_comm *comm;
 static tutti_recorder *rec;
@@ -31,12 +31,18 @@ static void compile_recording(void)
     tutti_program *program = NULL;
     assert_ok(tutti_record_end(rec, &program));
     assert_int_equal(program->steps.count, 1);
-    const tt_chain *chain = program->ops.at[program->steps.at->first].chain;
-    tt_chain_form form;
-    tt_chain_arguments arguments;
+    const tt_op *op = &program->ops.at[program->steps.at->first];
+    static tt_lines_form form;
+    static tt_chain_arguments arguments[TT_MAX_STAGES];
+    tt_lines_head head;
     tt_text source = {0};
-    tt_chain_lay_out(chain, &form, &arguments);
-    tt_emit_chain(chain, &form, &source);
+    if (op->kind == TT_OP_LINES) {
+        tt_lines_lay_out(op->lines, HOPPER_SHARED_BYTES, &form, &head, arguments);
+        tt_emit_lines(op->lines, &form, &source);
+    } else {
+        tt_chain_lay_out(op->chain, false, form.stage, arguments);
+        tt_emit_chain(op->chain, form.stage, &source);
+    }
     compile(&source, HOPPER);
     assert_ok(tutti_program_destroy(program));
 }
@@ -106,6 +112,9 @@ static void every_fill(void **unused)
         }
         compile_recording();
     }
+    assert_ok(tutti_record_begin(rec));
+    assert_ok(tutti_rng_uniform(rec, rng, tutti_by_box(), 0, 1, array(TUTTI_C128, 99, 0)));
+    compile_recording();
     tutti_rng_destroy(rng);
 }
 
@@ -134,6 +143,44 @@ static void samplers_bins_live_counts_and_scans(void **unused)
                      &source);
         compile(&source, fold ? HOPPER : TURING);
     }
+}
+
+static void lines_of_each_kind(void **unused)
+{
+    (void)unused;
+    tutti_rng *rng = NULL;
+    assert_ok(tutti_rng_create(comm, TUTTI_RNG_PHILOX, 1, &rng));
+    for (tutti_type type = TUTTI_F32; type <= TUTTI_C128; type++) {
+        const bool real = type <= TUTTI_F64;
+        const int axis = type == TUTTI_F32 || type == TUTTI_C128;
+        int64_t shape[] = {60, 60};
+        const tutti_view x = tutti_view_reshape(array(type, 3600, 0), 2, shape);
+        shape[axis] = real ? 31 : 60;
+        const tutti_view z =
+            tutti_view_reshape(array(real ? type + 2 : type, shape[0] * shape[1], 1), 2, shape);
+        assert_ok(tutti_record_begin(rec));
+        assert_ok(tutti_rng_normal(rec, rng, tutti_by_box(), 0, 1, x));
+        assert_ok(tutti_fft(rec, x, z, TUTTI_AXIS(axis), TUTTI_FFT_FORWARD));
+        assert_ok(tutti_zip(rec, "z *= 2; power[i1] = sum(norm(z))", TUTTI_VIEW(z),
+                            A("power", TUTTI_F64, 2)));
+        assert_ok(tutti_fft(rec, z, x, TUTTI_AXIS(axis), TUTTI_FFT_INVERSE));
+        assert_ok(tutti_zip(rec, "e = sum(abs(x))", TUTTI_VIEW(x), ONE("e", TUTTI_F64, 3)));
+        compile_recording();
+    }
+    tutti_rng_destroy(rng);
+}
+
+static void a_callback_compiles_or_names_its_mistake(void **unused)
+{
+    (void)unused;
+    tt_binary binary;
+    assert_ok(tt_compile_callback("#include <cufftXt.h>\n__device__ cufftReal f() { return 1; }",
+                                  HOPPER, &binary));
+    assert_true(binary.size > 0);
+    free(binary.bytes);
+    assert_int_equal(tt_compile_callback("__device__ float f() { return typo; }", HOPPER, &binary),
+                     TUTTI_ERR_ARGUMENT);
+    assert_non_null(strstr(tutti_last_error(), "typo"));
 }
 
 static void every_reduction_step(void **unused)
@@ -209,6 +256,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_function),
         cmocka_unit_test(every_type_and_fold),
         cmocka_unit_test(every_fill),
+        cmocka_unit_test(lines_of_each_kind),
+        cmocka_unit_test(a_callback_compiles_or_names_its_mistake),
         cmocka_unit_test(samplers_bins_live_counts_and_scans),
         cmocka_unit_test(every_reduction_step),
         cmocka_unit_test(the_fixed_kernels_on_old_and_new_gpus),

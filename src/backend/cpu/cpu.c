@@ -58,11 +58,11 @@ static void release(tt_backend *backend, tt_task *task)
     cpu->spare = large ? cpu->spare : task;
 }
 
-static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_task **prepared)
+static tutti_status prepare(tt_backend *backend, const tt_op *op, bool graphed, tt_task **prepared)
 {
     tt_cpu *cpu = (tt_cpu *)backend;
     tt_task *task = cpu->spare ? cpu->spare : calloc(1, sizeof *task);
-    (void)kept;
+    (void)graphed;
     if (!task)
         return tt_out_of_memory("a task");
     cpu->spare = NULL;

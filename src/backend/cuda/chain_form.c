@@ -23,7 +23,8 @@ static int64_t lanes_for_memory(const tt_chain *chain)
 {
     int64_t largest = 4;
     TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_ELEMENTS && operand->step[INNER] != 0)
+        if (tt_operand_is_line(operand) ||
+            (operand->role == TT_ELEMENTS && operand->step[INNER] != 0))
             largest = tt_max(largest, tt_size_of(operand->view.type));
     const int64_t lanes = tt_max(WIDEST_ACCESS / largest, 1);
     TT_EACH (operand, &chain->operands) {
@@ -74,7 +75,7 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
     const uint64_t bits = row_bits(operand, phase);
     reach->word = form->words;
     words[form->words++] = (uintptr_t)operand->view.data;
-    if (!tt_operand_has_shape(operand))
+    if (!tt_operand_has_shape(operand) && !tt_operand_is_line(operand))
         return;
     for (int axis = TUTTI_MAX_AXES - form->axes; axis < TUTTI_MAX_AXES; axis++)
         words[form->words++] = (uint64_t)operand->step[axis];
@@ -140,7 +141,7 @@ static void add_bounds(const tt_chain *chain, const tt_operand *operand, const t
 {
     const int64_t capacity = chain->shape.axis[0].extent;
     const bool live = operand->role == TT_LIVE;
-    if (tt_operand_has_shape(operand) || operand->role == TT_RESULT)
+    if (tt_operand_has_shape(operand) || tt_operand_is_line(operand) || operand->role == TT_RESULT)
         return;
     words[form->words++] =
         (uint64_t)(live ? (form->live_row ? head->row : head->groups) / tt_max(capacity, 1)
@@ -160,11 +161,12 @@ static void add_bounds(const tt_chain *chain, const tt_operand *operand, const t
     words[form->words++] = (uint64_t)bins;
 }
 
-void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_arguments *arguments)
+void tt_chain_lay_out(const tt_chain *chain, bool singly, tt_chain_form *form,
+                      tt_chain_arguments *arguments)
 {
     tt_chain_head *head = &arguments->head;
-    int64_t lanes = lanes_for_memory(chain);
-    const tt_operand *blocks = find_blocks(chain, &lanes);
+    int64_t lanes = singly ? 1 : lanes_for_memory(chain);
+    const tt_operand *blocks = singly ? NULL : find_blocks(chain, &lanes);
     /* With no memory to keep coalesced, a longer group only spreads the loop's own cost thinner. */
     if (blocks && !touches_memory(chain) && chain->loop[INNER] >= TT_MIB)
         lanes *= 2;

@@ -28,6 +28,9 @@ typedef struct tt_binary {
 /* The source may include the files of kernels/. `architecture` is like 90. */
 tutti_status tt_compile(const char *source, int architecture, tt_binary *binary);
 
+/* Gives LTO-IR, for cuFFT to link. A mistake in the source is the caller's. */
+tutti_status tt_compile_callback(const char *source, int architecture, tt_binary *binary);
+
 void tt_nvrtc_version(char *text, size_t size);
 
 /* The cache never fails: a missing, damaged or unwritable entry is only compiled again. */

@@ -1,12 +1,10 @@
 /* Whole kernels. */
 #include "backend/cuda/emit_nodes.h"
 
-/* Splits the group's number into c0 (its place in the row) and the outer coordinates. */
-static void emit_coordinates(const tt_emitter *e)
+void tt_emit_rows(const tt_emitter *e, int axis, int phase)
 {
-    const char *type = e->form->wide ? "tt_u64" : "tt_u32";
-    EMIT("%s c0 = group;\n", type);
-    for (int k = 0; k + 1 < e->form->axes; k++) {
+    const char *type = tt_index_type(e);
+    for (int k = axis; k + 1 < e->form->axes; k++) {
         if (e->form->wide)
             EMIT("%s c%d = c%d / A.head.divisor[%d][0];\n", type, k + 1, k, k);
         else
@@ -23,23 +21,63 @@ static void emit_coordinates(const tt_emitter *e)
     }
     if (e->form->phaser)
         EMIT("const tt_i64 phase = row%d & %d;\n", e->form->phaser - 1, e->form->lanes - 1);
-    else
+    else if (phase < 0)
         EMIT("const tt_i64 phase = A.head.phase;\n");
-    EMIT("const tt_i64 first = (tt_i64)c0 * %d - phase;\n", e->form->lanes);
+    else
+        EMIT("const tt_i64 phase = %d;\n", phase);
 }
 
 static void emit_elements(const tt_emitter *e, const char *column, int lanes)
 {
     for (size_t o = 0; o < e->chain->operands.count; o++) {
         const tt_operand *operand = &e->chain->operands.at[o];
-        if (tt_operand_has_shape(operand) && e->form->operand[o].dense)
-            EMIT("const tt_i64 p%zu = row%zu + %s * %d;\n", o, o, column,
-                 (int)tt_size_of(operand->view.type));
-        else if (tt_operand_has_shape(operand))
-            EMIT("const tt_i64 p%zu = row%zu + %s * A.word[%d];\n", o, o, column,
-                 tt_inner_step_word(e, o));
+        const int size = (int)tt_size_of(operand->view.type);
+        if (tt_operand_is_line(operand) && e->held)
+            EMIT("char *const p%zu = (char *)&cell;\n", o);
+        else if (tt_operand_is_line(operand))
+            EMIT("char *const p%zu = (char *)room + (int)%s * %d;\n", o, column, size);
+        if (!tt_operand_has_shape(operand))
+            continue;
+        EMIT(operand->role == TT_ELEMENTS ? "char *const p%zu = tt_global(row%zu)"
+                                          : "const tt_i64 p%zu = row%zu",
+             o, o);
+        if (e->block_length)
+            EMIT(" + (tt_u32)%s / %d * gap", column, e->block_length);
+        if (e->form->operand[o].dense)
+            EMIT(" + %s * %d;\n", column, size);
+        else
+            EMIT(" + %s * (tt_i64)A.word[%d];\n", column, tt_inner_step_word(e, o));
     }
     tt_emit_group(e, lanes);
+}
+
+void tt_emit_columns(const tt_emitter *e)
+{
+    const int lanes = e->form->lanes;
+    EMIT("const tt_i64 first = (tt_i64)c0 * %d - phase;\n", lanes);
+    if (e->form->phaser)
+        EMIT("if (first >= 0 && first + %d <= row) ", lanes);
+    else if (lanes > 1)
+        EMIT("if ((%s)c0 - (phase > 0) < (%s)whole) ", tt_index_type(e), tt_index_type(e));
+    EMIT("{\n");
+    emit_elements(e, "first", lanes);
+    if (lanes > 1) {
+        EMIT("} else _Pragma(\"unroll 1\") for (tt_i64 column = max(first, 0LL); column < "
+             "min(first + %d, row); column++) {\n",
+             lanes);
+        emit_elements(e, "column", 1);
+    }
+    EMIT("}\n");
+}
+
+void tt_emit_bin_rounding(const tt_emitter *e)
+{
+    TT_EACH (bins, &e->chain->operands)
+        if (bins->role == TT_BINS)
+            EMIT("tt_bins_finish<%d>(A.head, A.word + %d, %d, %d);\n",
+                 tt_chain_type(e->chain, bins->value[0]),
+                 e->form->operand[bins - e->chain->operands.at].word, bins->domain,
+                 bins->view.type);
 }
 
 /* Declares the `groups`, the `row` and its `whole` groups that the launch runs over. */
@@ -59,7 +97,7 @@ static void emit_extent(const tt_emitter *e)
              lanes - 1, lanes, lanes);
 }
 
-static void emit_includes(const tt_emitter *e)
+void tt_emit_includes(const tt_emitter *e)
 {
     bool samples = false;
     TT_EACH (node, &e->chain->nodes)
@@ -78,9 +116,9 @@ static void emit_heading(const tt_emitter *e, const char *name)
 
 void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source)
 {
-    const tt_emitter *e = &(tt_emitter){chain, form, source};
-    const char *type = form->wide ? "tt_u64" : "tt_u32";
-    emit_includes(e);
+    const tt_emitter *e = &(tt_emitter){.chain = chain, .form = form, .source = source};
+    const char *type = tt_index_type(e);
+    tt_emit_includes(e);
     EMIT("struct arguments { tt_chain_head head; tt_u64 word[%d]; };\n",
          form->words + !form->words);
     emit_heading(e, "tutti_chain");
@@ -89,30 +127,16 @@ void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *so
     EMIT("for (%s group = (%s)blockIdx.x * TT_THREADS + threadIdx.x; group < (%s)groups; "
          "group += (%s)gridDim.x * TT_THREADS) {\n",
          type, type, type, type);
-    emit_coordinates(e);
-    if (form->phaser)
-        EMIT("if (first >= 0 && first + %d <= row) ", form->lanes);
-    else if (form->lanes > 1)
-        EMIT("if (c0 - (phase > 0) < (%s)whole) ", type);
-    EMIT("{\n");
-    emit_elements(e, "first", form->lanes);
-    if (form->lanes > 1) {
-        EMIT("} else _Pragma(\"unroll 1\") for (tt_i64 column = max(first, 0LL); column < "
-             "min(first + %d, row); column++) {\n",
-             form->lanes);
-        emit_elements(e, "column", 1);
-    }
-    EMIT("}\n}\n");
+    EMIT("%s c0 = group;\n", type);
+    tt_emit_rows(e, 0, -1);
+    tt_emit_columns(e);
+    EMIT("}\n");
     tt_emit_epilogue(e);
     EMIT("}\n");
     if (!tt_chain_find(chain, TT_BINS))
         return;
     emit_heading(e, "tutti_finish");
-    TT_EACH (bins, &chain->operands)
-        if (bins->role == TT_BINS)
-            EMIT("tt_bins_finish<%d>(A.head, A.word + %d, %d, %d);\n",
-                 tt_chain_type(chain, bins->value[0]),
-                 form->operand[bins - chain->operands.at].word, bins->domain, bins->view.type);
+    tt_emit_bin_rounding(e);
     EMIT("}\n");
 }
 

@@ -36,8 +36,10 @@ typedef struct tt_chain_arguments {
     uint64_t word[TT_MAX_CHAIN_WORDS];
 } tt_chain_arguments;
 
-/* Chooses the form of a chain whose loop has been planned, and fills in its geometry. */
-void tt_chain_lay_out(const tt_chain *chain, tt_chain_form *form, tt_chain_arguments *arguments);
+/* Chooses the form of a chain whose loop has been planned, and fills in its geometry. If `singly`,
+ * a group is one element. */
+void tt_chain_lay_out(const tt_chain *chain, bool singly, tt_chain_form *form,
+                      tt_chain_arguments *arguments);
 
 tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form);
 

@@ -168,7 +168,7 @@ static void emit_chunk_access(const tt_emitter *e, size_t first, unsigned wanted
         emit_chunk_access(e, first, wanted, at + bytes / 2, bytes / 2, storing);
         return;
     }
-    EMIT("tt_chunk_%s<%d, %d>(chunk, (char *)p%zu + lane * (tt_i64)A.word[%d] - %d);\n",
+    EMIT("tt_chunk_%s<%d, %d>(chunk, p%zu + lane * (tt_i64)A.word[%d] - %d);\n",
          storing ? "write" : "read", at, bytes, first, tt_inner_step_word(e, first),
          e->form->operand[first].offset);
 }
@@ -215,9 +215,9 @@ static void emit_loads(const tt_emitter *e, int lanes)
         if (reach->chunk)
             continue;
         if (reach->dense && lanes == e->form->lanes)
-            EMIT("tt_read<%d>(in%d, (const char *)p%d);\n", reach->unit, o, o);
+            EMIT("tt_read<%d>(in%d, p%d);\n", reach->unit, o, o);
         else
-            EMIT("tt_gather<%d>(in%d, (const char *)p%d, A.word[%d]);\n", reach->element_unit, o, o,
+            EMIT("tt_gather<%d>(in%d, p%d, A.word[%d]);\n", reach->element_unit, o, o,
                  tt_inner_step_word(e, (size_t)o));
     }
 }
@@ -238,11 +238,17 @@ static void emit_blocks(const tt_emitter *e, int lanes)
     }
 }
 
+static bool stores_elements(const tt_operand *operand)
+{
+    return (operand->role == TT_ELEMENTS || operand->role == TT_LINE_OUT) &&
+           tt_operand_written(operand);
+}
+
 static bool is_stored_by_group(const tt_emitter *e, size_t o, int lanes)
 {
     const tt_operand *target = &e->chain->operands.at[o];
-    return target->role == TT_ELEMENTS && tt_operand_written(target) && !target->condition &&
-           e->form->operand[o].dense && lanes == e->form->lanes;
+    return stores_elements(target) && !target->condition && e->form->operand[o].dense &&
+           lanes == e->form->lanes;
 }
 
 static void emit_store(const tt_emitter *e, size_t o, int lanes)
@@ -253,7 +259,7 @@ static void emit_store(const tt_emitter *e, size_t o, int lanes)
         EMIT("out%zu[lane]%s = tt_narrow_%s(v%d);\n", o, member_of(type, part),
              name_of(tt_part_type(type, part)), target->value[part]);
     if (!is_stored_by_group(e, o, lanes) && (!e->form->operand[o].chunk || target->condition))
-        EMIT("if (v%d) tt_write_one<%d>((char *)p%zu + lane * (tt_i64)A.word[%d], out%zu[lane]);\n",
+        EMIT("if (v%d) tt_write_one<%d>(p%zu + lane * (tt_i64)A.word[%d], out%zu[lane]);\n",
              target->condition, e->form->operand[o].element_unit, o, tt_inner_step_word(e, o), o);
 }
 
@@ -292,7 +298,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
         const tt_operand *operand = &chain->operands.at[o];
         if (is_summed_by_group(e, operand))
             EMIT("tt_f32 g%zu[2][%d];\n", o, lanes);
-        else if (operand->role == TT_ELEMENTS && tt_operand_written(operand))
+        else if (stores_elements(operand))
             EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
     }
     EMIT("TT_UNROLL for (int lane = 0; lane < %d; lane++) {\n", lanes);
@@ -314,7 +320,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
              part++)
             EMIT("tt_add_group(f%zu.%s, g%zu[%d]);\n", o, part ? "second" : "value", o, part);
         if (is_stored_by_group(e, o, lanes))
-            EMIT("tt_write<%d>((char *)p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
+            EMIT("tt_write<%d>(p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
     }
 }
 

@@ -13,6 +13,8 @@ typedef struct tt_emitter {
     const tt_chain *chain;
     const tt_chain_form *form;
     tt_text *source;
+    bool held;        /* a line's element is in `cell`, and not in the shared memory at `room` */
+    int block_length; /* of elements, after which memory skips `gap` bytes; or 0 */
 } tt_emitter;
 
 #define EMIT(...) tt_text_add(e->source, __VA_ARGS__)
@@ -23,7 +25,25 @@ static inline int tt_inner_step_word(const tt_emitter *e, size_t operand)
     return e->form->operand[operand].word + e->form->axes;
 }
 
-/* Scalars, uniform nodes, and the start of each reduction. */
+static inline const char *tt_index_type(const tt_emitter *e)
+{
+    return e->form->wide ? "tt_u64" : "tt_u32";
+}
+
+/* emit.c */
+void tt_emit_includes(const tt_emitter *e);
+
+/* Splits coordinate `axis`, counted from the innermost, into itself and those outside it, and finds
+ * the rows. A negative `phase` stands for the one in the arguments. */
+void tt_emit_rows(const tt_emitter *e, int axis, int phase);
+
+/* Does group `c0` of those rows, which have `row` elements and `whole` groups that lack none. */
+void tt_emit_columns(const tt_emitter *e);
+
+/* The body of tutti_finish. */
+void tt_emit_bin_rounding(const tt_emitter *e);
+
+/* emit_nodes.c. Scalars, uniform nodes, and the start of each reduction. */
 void tt_emit_prologue(const tt_emitter *e);
 
 /* Loads, computes and stores `lanes` elements, which are a whole group or else one. */

@@ -15,6 +15,7 @@ typedef struct tt_kernel {
     CUmodule module;
     CUfunction function[4];
     int blocks_per_multiprocessor;
+    bool has_twiddles;
 } tt_kernel;
 
 /* Device memory with several holders. */
@@ -34,6 +35,7 @@ typedef struct tt_gpu {
     CUstream queue; /* the one of those two that takes work now */
     bool owns_stream;
     int architecture, multiprocessors;
+    int shared_bytes; /* the most that a block may have */
     CUevent mark[TT_MARKS];
     uint64_t last_mark;
     CUevent fork;
@@ -69,6 +71,7 @@ typedef struct tt_grid {
     int threads;
     bool early; /* it may start before the kernel ahead has ended, since it begins with tt_take_turn
                  */
+    int shared_bytes;
 } tt_grid;
 
 /* kernels.c: the loaded kernels. */
@@ -77,8 +80,15 @@ tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key);
 /* Compiles and loads `source`, which it frees. `names` ends with NULL. */
 tutti_status tt_kernel_load(tt_gpu *gpu, tt_digest key, tt_text *source, const char *const *names,
                             tt_kernel **kernel);
-tutti_status tt_kernel_launch(const tt_gpu *gpu, CUfunction function, tt_grid grid,
-                              void *arguments);
+tutti_status tt_kernel_launch_with(const tt_gpu *gpu, CUfunction function, tt_grid grid,
+                                   void **parameters);
+
+static inline tutti_status tt_kernel_launch(const tt_gpu *gpu, CUfunction function, tt_grid grid,
+                                            void *arguments)
+{
+    return tt_kernel_launch_with(gpu, function, grid, &arguments);
+}
+
 void tt_kernels_unload(tt_gpu *gpu);
 
 /* memory.c. Takes a hold on `*shared`, which it first replaces if that is too small. New memory is

@@ -52,7 +52,8 @@ tutti_status tt_kernel_load(tt_gpu *gpu, tt_digest key, tt_text *source, const c
     return TUTTI_OK;
 }
 
-tutti_status tt_kernel_launch(const tt_gpu *gpu, CUfunction function, tt_grid grid, void *arguments)
+tutti_status tt_kernel_launch_with(const tt_gpu *gpu, CUfunction function, tt_grid grid,
+                                   void **parameters)
 {
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
@@ -62,11 +63,11 @@ tutti_status tt_kernel_launch(const tt_gpu *gpu, CUfunction function, tt_grid gr
                                    (unsigned)grid.threads,
                                    1,
                                    1,
-                                   0,
+                                   (unsigned)grid.shared_bytes,
                                    gpu->queue,
                                    &early,
                                    grid.early && gpu->architecture >= 90};
-    return TT_CU(cuLaunchKernelEx, &config, function, &arguments, NULL);
+    return TT_CU(cuLaunchKernelEx, &config, function, parameters, NULL);
 }
 
 void tt_kernels_unload(tt_gpu *gpu)

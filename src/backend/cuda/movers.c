@@ -30,7 +30,9 @@ static tutti_status launch(const tt_gpu *gpu, CUfunction function, int64_t block
                            void *arguments)
 {
     return tt_kernel_launch(
-        gpu, function, (tt_grid){blocks, threads, .early = blocks <= small_grid(gpu)}, arguments);
+        gpu, function,
+        (tt_grid){.blocks = blocks, .threads = threads, .early = blocks <= small_grid(gpu)},
+        arguments);
 }
 
 typedef struct {
@@ -247,7 +249,8 @@ static tutti_status copy_view(tt_backend *backend, const tt_view_copy *copy)
     TT_TRY(tt_gpu_load_movers(gpu));
     return tt_kernel_launch(
         gpu, gpu->movers->function[COPY_VIEW],
-        (tt_grid){tt_clamp(tt_divide_up(copy->count, TT_THREADS), 1, INT32_MAX), TT_THREADS, false},
+        (tt_grid){.blocks = tt_clamp(tt_divide_up(copy->count, TT_THREADS), 1, INT32_MAX),
+                  .threads = TT_THREADS},
         &arguments);
 }
 

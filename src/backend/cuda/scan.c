@@ -49,5 +49,6 @@ tutti_status tt_scan_run(const tt_gpu *gpu, tt_scan_task *task)
 {
     TT_TRY(TT_CU(cuMemsetD8Async, task->posts->address, 0, post_bytes(task), gpu->queue));
     return tt_kernel_launch(gpu, task->kernel->function[0],
-                            (tt_grid){count_tiles(task), TT_THREADS, false}, &task->arguments);
+                            (tt_grid){.blocks = count_tiles(task), .threads = TT_THREADS},
+                            &task->arguments);
 }

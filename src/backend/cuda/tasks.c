@@ -1,6 +1,6 @@
-/* Chains, scans and FFTs, made ready to launch. */
-#include "backend/cuda/emit.h"
+/* Chains, lines, scans and FFTs, made ready to launch. */
 #include "backend/cuda/fft.h"
+#include "backend/cuda/lines.h"
 
 #include <string.h>
 
@@ -8,14 +8,18 @@ struct tt_task {
     tt_op_kind kind;
     tt_cufft_task *fft;
     tt_scan_task scan;
-    const tt_chain *chain;
+    int stages;
+    const tt_chain *chain[TT_MAX_STAGES];
+    uint16_t scalar_word[TT_MAX_STAGES];
     tt_kernel *kernel;
-    int64_t blocks, finishing_blocks;
+    tt_grid grid;
+    int64_t finishing_blocks;
     tt_workspace *scratch, *bins, *frame;
-    uint16_t scalar_word;
-    tt_chain_arguments arguments;
     bool uploaded;
-    tt_frame_entry foreseen[TT_MAX_SCALARS]; /* what the frame will hold when the queue has run */
+    tt_lines_head lines;
+    tt_chain_arguments arguments[TT_MAX_STAGES];
+    /* What the frame will hold when the queue has run. */
+    tt_frame_entry foreseen[TT_MAX_STAGES * TT_MAX_SCALARS];
 };
 
 static void release(tt_backend *backend, tt_task *task)
@@ -30,83 +34,159 @@ static void release(tt_backend *backend, tt_task *task)
     gpu->spare = task;
 }
 
-/* A kernel that only maps gets a thread for each group. One that reduces gets only as many blocks
- * as run at once, but enough that none overflows an exact sum's limbs. */
-static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task)
+static bool has_role(const tt_task *task, tt_role role)
 {
-    enum { LIVE_WAVES = 8 };   /* few enough that a small live count is quick */
-    enum { GROUPS_EACH = 16 }; /* enough to pay for a block's epilogue */
-    const tt_chain *chain = task->chain;
-    const int64_t groups = task->arguments.head.groups, blocks = tt_divide_up(groups, TT_THREADS),
-                  resident =
-                      (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
+    for (int s = 0; s < task->stages; s++)
+        if (tt_chain_find(task->chain[s], role))
+            return true;
+    return false;
+}
 
-    int64_t most = INT32_MAX / TT_THREADS;
-    if (tt_chain_find(chain, TT_RESULT) || tt_chain_find(chain, TT_BINS))
+/* A kernel that only maps gets all the `blocks` that it has work for. One that reduces gets only as
+ * many as run at once, but enough that none overflows an exact sum's limbs. */
+static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task, int64_t blocks)
+{
+    enum { LIVE_WAVES = 8 };  /* few enough that a small live count is quick */
+    enum { TURNS_EACH = 16 }; /* enough to pay for a block's epilogue */
+    const int64_t resident =
+        (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
+    int64_t most = INT32_MAX / TT_THREADS, groups = 0;
+    bool has_epilogue = false;
+    for (int s = 0; s < task->stages; s++) {
+        has_epilogue |= tt_chain_has_epilogue(task->chain[s]);
+        groups = tt_max(groups, task->arguments[s].head.groups);
+    }
+    if (has_role(task, TT_RESULT) || has_role(task, TT_BINS))
         most = tt_max(resident, groups >> 26);
-    else if (tt_chain_find(chain, TT_LIVE))
+    else if (has_role(task, TT_LIVE))
         most = LIVE_WAVES * resident;
-    else if (tt_chain_has_epilogue(chain))
-        most = tt_clamp(blocks / GROUPS_EACH, resident, most);
+    else if (has_epilogue)
+        most = tt_clamp(blocks / TURNS_EACH, resident, most);
+
     return tt_clamp(blocks, 1, most);
 }
 
-static tutti_status prepare_bins(tt_gpu *gpu, tt_task *task)
+static tutti_status load(tt_gpu *gpu, tt_digest key, tt_text *source, tt_task *task)
 {
-    task->finishing_blocks = 1;
-    TT_EACH (bins, &task->chain->operands)
-        if (bins->role == TT_BINS)
-            task->finishing_blocks =
-                tt_max(task->finishing_blocks, tt_divide_up(bins->view.axis[0].extent, TT_THREADS));
-    TT_TRY(tt_workspace_hold(gpu, &gpu->bins,
-                             (size_t)(tt_chain_bin_words(task->chain) + 1) * sizeof(uint64_t),
-                             &task->bins));
-    task->arguments.head.bins = tt_pointer(task->bins->address);
-    return TUTTI_OK;
+    const char *names[] = {"tutti_chain", has_role(task, TT_BINS) ? "tutti_finish" : NULL, NULL};
+    return tt_kernel_load(gpu, key, source, names, &task->kernel);
 }
 
-static tutti_status prepare_chain(tt_gpu *gpu, const tt_op *op, bool kept, tt_task *task)
+static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
 {
-    const tt_chain *chain = task->chain = op->chain;
-    tt_chain_head *head = &task->arguments.head;
-    const bool binned = tt_chain_find(chain, TT_BINS) != NULL;
     tt_chain_form form;
-    tt_chain_lay_out(chain, &form, &task->arguments);
+    tt_chain_lay_out(chain, false, &form, task->arguments);
     const tt_digest key = tt_chain_digest(chain, &form);
     task->kernel = tt_kernel_find(gpu, key);
     if (!task->kernel) {
         tt_text source = {0};
         tt_emit_chain(chain, &form, &source);
-        TT_TRY(tt_kernel_load(gpu, key, &source,
-                              (const char *[]){"tutti_chain", binned ? "tutti_finish" : NULL, NULL},
-                              &task->kernel));
+        TT_TRY(load(gpu, key, &source, task));
     }
-    task->blocks = count_blocks(gpu, task);
-    task->scalar_word = form.scalar_word;
-    head->fault = tt_pointer(gpu->fault_alias);
+    task->scalar_word[0] = form.scalar_word;
+    task->grid = (tt_grid){.blocks = tt_divide_up(task->arguments->head.groups, TT_THREADS),
+                           .threads = TT_THREADS};
+    return TUTTI_OK;
+}
 
-    size_t partials = 0;
-    TT_EACH (operand, &chain->operands)
-        partials += operand->role == TT_RESULT ? (size_t)task->blocks : 0;
-    TT_TRY(tt_workspace_hold(
-        gpu, &gpu->scratch,
-        (size_t)tt_round_up((int64_t)(sizeof(tt_chain_scratch) + partials * sizeof(tt_partial)),
-                            256 * TT_KIB),
-        &task->scratch));
-    head->scratch = tt_pointer(task->scratch->address);
-    if (binned)
-        TT_TRY(prepare_bins(gpu, task));
-    if (!kept || chain->scalars.count == 0)
-        return TUTTI_OK;
-    tt_workspace *own = NULL;
+static tutti_status set_up_lines_kernel(const tt_gpu *gpu, const tt_lines_plan *plan, tt_task *task)
+{
+    tt_kernel *kernel = task->kernel;
+    CUdeviceptr address = 0;
+    tt_binary twiddles;
+    TT_TRY(TT_CU(cuFuncSetAttribute, kernel->function[0],
+                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, task->grid.shared_bytes));
+    TT_TRY(TT_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &kernel->blocks_per_multiprocessor,
+                 kernel->function[0], plan->threads, (size_t)task->grid.shared_bytes));
+    TT_TRY(TT_CU(cuModuleGetGlobal, &address, NULL, kernel->module, "tutti_twiddles"));
+    TT_TRY(tt_lines_twiddles(plan, &twiddles));
     const tutti_status status =
-        tt_workspace_hold(gpu, &own, chain->scalars.count * sizeof(tt_frame_entry), &task->frame);
-    tt_workspace_release(own);
-    head->frame = task->frame ? tt_pointer(task->frame->address) : NULL;
+        TT_CU(cuMemcpyHtoDAsync, address, twiddles.bytes, twiddles.size, gpu->stream);
+    free(twiddles.bytes);
+    kernel->has_twiddles = status == TUTTI_OK;
     return status;
 }
 
-static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_task **prepared)
+static tutti_status find_lines_kernel(tt_gpu *gpu, const tt_lines *lines, tt_task *task)
+{
+    tt_lines_form form;
+    const tt_lines_plan *plan = &form.plan;
+    tt_lines_lay_out(lines, gpu->shared_bytes, &form, &task->lines, task->arguments);
+    const tt_digest key = tt_lines_digest(lines, &form);
+    task->kernel = tt_kernel_find(gpu, key);
+    if (!task->kernel) {
+        tt_text source = {0};
+        tt_emit_lines(lines, &form, &source);
+        TT_TRY(load(gpu, key, &source, task));
+    }
+    for (int s = 0; s < lines->stages; s++)
+        task->scalar_word[s] = form.stage[s].scalar_word;
+    task->grid = (tt_grid){.blocks = tt_divide_up(task->lines.count, plan->lines),
+                           .threads = plan->threads,
+                           .early = plan->little,
+                           .shared_bytes = plan->shared * (int)tt_size_of((tutti_type)plan->type)};
+    return task->kernel->has_twiddles ? TUTTI_OK : set_up_lines_kernel(gpu, plan, task);
+}
+
+static tutti_status prepare_bins(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
+{
+    task->finishing_blocks = 1;
+    TT_EACH (bins, &chain->operands)
+        if (bins->role == TT_BINS)
+            task->finishing_blocks =
+                tt_max(task->finishing_blocks, tt_divide_up(bins->view.axis[0].extent, TT_THREADS));
+    return tt_workspace_hold(
+        gpu, &gpu->bins, (size_t)(tt_chain_bin_words(chain) + 1) * sizeof(uint64_t), &task->bins);
+}
+
+/* The scratch memory has a part for each stage that a kernel may have, and then partial results. */
+static tutti_status prepare_memory(tt_gpu *gpu, bool graphed, tt_task *task)
+{
+    int64_t offset[TT_MAX_STAGES + 1] = {TT_MAX_STAGES * sizeof(tt_chain_scratch)};
+    size_t scalars[TT_MAX_STAGES + 1] = {0};
+    for (int s = 0; s < task->stages; s++) {
+        const tt_chain *chain = task->chain[s];
+        offset[s + 1] = offset[s];
+        TT_EACH (operand, &chain->operands)
+            offset[s + 1] +=
+                operand->role == TT_RESULT ? task->grid.blocks * (int64_t)sizeof(tt_partial) : 0;
+        scalars[s + 1] = scalars[s] + chain->scalars.count;
+        if (tt_chain_find(chain, TT_BINS))
+            TT_TRY(prepare_bins(gpu, chain, task));
+    }
+    TT_TRY(tt_workspace_hold(gpu, &gpu->scratch,
+                             (size_t)tt_round_up(offset[task->stages], 256 * TT_KIB),
+                             &task->scratch));
+    if (graphed && scalars[task->stages]) {
+        tt_workspace *own = NULL;
+        const tutti_status status = tt_workspace_hold(
+            gpu, &own, scalars[task->stages] * sizeof(tt_frame_entry), &task->frame);
+        tt_workspace_release(own);
+        TT_TRY(status);
+    }
+    for (int s = 0; s < task->stages; s++) {
+        tt_chain_head *head = &task->arguments[s].head;
+        head->fault = tt_pointer(gpu->fault_alias);
+        head->scratch = (tt_chain_scratch *)tt_pointer(task->scratch->address) + s;
+        head->partials = tt_advance(tt_pointer(task->scratch->address), offset[s]);
+        head->bins = task->bins ? tt_pointer(task->bins->address) : NULL;
+        head->frame =
+            task->frame ? (tt_frame_entry *)tt_pointer(task->frame->address) + scalars[s] : NULL;
+    }
+    return TUTTI_OK;
+}
+
+static tutti_status prepare_kernel(tt_gpu *gpu, const tt_op *op, bool graphed, tt_task *task)
+{
+    for (; task->stages < tt_op_stages(op); task->stages++)
+        task->chain[task->stages] = tt_op_stage(op, task->stages);
+    TT_TRY(op->kind == TT_OP_CHAIN ? find_chain_kernel(gpu, op->chain, task)
+                                   : find_lines_kernel(gpu, op->lines, task));
+    task->grid.blocks = count_blocks(gpu, task, task->grid.blocks);
+    return prepare_memory(gpu, graphed, task);
+}
+
+static tutti_status prepare(tt_backend *backend, const tt_op *op, bool graphed, tt_task **prepared)
 {
     TT_ENTER(gpu, backend);
     tt_task *task = gpu->spare ? gpu->spare : malloc(sizeof *task);
@@ -114,9 +194,8 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
         return tt_out_of_memory("a task");
     gpu->spare = NULL;
     memset(task, 0, offsetof(tt_task, arguments));
-    task->uploaded = false;
     task->kind = op->kind;
-    const tutti_status status = op->kind == TT_OP_CHAIN ? prepare_chain(gpu, op, kept, task)
+    const tutti_status status = tt_op_stages(op) ? prepare_kernel(gpu, op, graphed, task)
                                 : op->kind == TT_OP_FFT
                                     ? tt_cufft_prepare(gpu, &op->fft, &task->fft)
                                     : tt_scan_prepare(gpu, op, &task->scan);
@@ -130,17 +209,21 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool kept, tt_
 static tutti_status run(tt_backend *backend, tt_task *task)
 {
     TT_ENTER(gpu, backend);
-    if (task->kind != TT_OP_CHAIN)
+    if (!task->stages)
         return task->fft ? tt_cufft_run(gpu, task->fft) : tt_scan_run(gpu, &task->scan);
-    for (size_t s = 0; s < task->chain->scalars.count; s++)
-        task->arguments.word[task->scalar_word + s] =
-            tt_scalar_value(&task->chain->scalars.at[s]).u64;
-    TT_TRY(tt_kernel_launch(gpu, task->kernel->function[0],
-                            (tt_grid){task->blocks, TT_THREADS, false}, &task->arguments));
-    return task->bins ? tt_kernel_launch(gpu, task->kernel->function[1],
-                                         (tt_grid){task->finishing_blocks, TT_THREADS, false},
-                                         &task->arguments)
-                      : TUTTI_OK;
+    void *all[TT_MAX_STAGES + 1] = {&task->lines}, **parameters = all + (task->kind == TT_OP_CHAIN);
+    for (int s = 0; s < task->stages; s++) {
+        uint64_t *word = task->arguments[s].word + task->scalar_word[s];
+        TT_EACH (scalar, &task->chain[s]->scalars)
+            *word++ = tt_scalar_value(scalar).u64;
+        all[s + 1] = &task->arguments[s];
+    }
+    TT_TRY(tt_kernel_launch_with(gpu, task->kernel->function[0], task->grid, parameters));
+    return task->bins
+               ? tt_kernel_launch_with(
+                     gpu, task->kernel->function[1],
+                     (tt_grid){.blocks = task->finishing_blocks, .threads = TT_THREADS}, parameters)
+               : TUTTI_OK;
 }
 
 /* The kernel advances its own draws, so a steady replay uploads nothing. An upload is ordered by
@@ -149,13 +232,13 @@ static tutti_status refresh(tt_backend *backend, tt_task *task, bool anew)
 {
     if (!task->frame)
         return TUTTI_OK;
-    const size_t count = task->chain->scalars.count;
-    for (size_t s = 0; s < count; s++) {
-        const tt_scalar *scalar = &task->chain->scalars.at[s];
-        const tt_frame_entry wanted = {tt_scalar_value(scalar).u64, scalar->per_run};
-        task->uploaded = task->uploaded && !anew && task->foreseen[s].value == wanted.value;
-        task->foreseen[s] = wanted;
-    }
+    size_t count = 0;
+    for (int s = 0; s < task->stages; s++)
+        TT_EACH (scalar, &task->chain[s]->scalars) {
+            const tt_frame_entry wanted = {tt_scalar_value(scalar).u64, scalar->per_run};
+            task->uploaded = task->uploaded && !anew && task->foreseen[count].value == wanted.value;
+            task->foreseen[count++] = wanted;
+        }
     if (!task->uploaded) {
         TT_ENTER(gpu, backend);
         TT_TRY(TT_CU(cuMemcpyHtoDAsync, task->frame->address, task->foreseen,
@@ -169,15 +252,14 @@ static tutti_status refresh(tt_backend *backend, tt_task *task, bool anew)
 
 static bool takes_lines(tt_backend *backend, tutti_type type, int64_t length, bool across)
 {
-    (void)backend, (void)type, (void)length, (void)across;
-    return false;
+    return tt_lines_fit(type, length, across, ((tt_gpu *)backend)->shared_bytes);
 }
 
 void tt_gpu_add_tasks(tt_backend_ops *ops, tt_device_ops *device)
 {
     ops->prepare = prepare;
     ops->run = run;
-    ops->takes_lines = takes_lines;
     ops->release = release;
+    ops->takes_lines = takes_lines;
     device->refresh = refresh;
 }
