@@ -173,7 +173,7 @@ static void a_saved_state_resumes_the_sequence(void **state)
     (void)state;
     for (tutti_rng_kind kind = TUTTI_RNG_XORWOW; kind < TUTTI_RNG_KIND_COUNT; kind++) {
         for (int variant = 0; variant < 4; variant++)
-            check_resuming(kind, 1, variant / 2, TUTTI_F32 + variant % 2);
+            check_resuming(kind, 1, variant / 2, variant % 2 ? TUTTI_F64 : TUTTI_F32);
         check_resuming(kind, 2, true, TUTTI_F64);
     }
 }

@@ -64,6 +64,12 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
         ((tt_f64 *)values)[i] = tt_exact_round_f64(&ELEMENT(accumulator, elements, stride));
 }
 
+#ifdef __clang__
+#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define NO_ALIASING _Pragma("GCC ivdep")
+#endif
+
 /* The compiler turns these into permutations of vectors, for the numbers of fields that are listed.
  * Where some fields must stay as they are, records go through a block and a masked copy. */
 #define RECORDS(name, FIELDS)                                                                      \
@@ -71,7 +77,7 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
     {                                                                                              \
         tt_##name *to[FIELDS];                                                                     \
         memcpy(to, fields, sizeof to);                                                             \
-        _Pragma("GCC ivdep") for (int64_t i = 0; i < n; i++)                                       \
+        NO_ALIASING for (int64_t i = 0; i < n; i++)                                                \
         {                                                                                          \
             TT_UNROLL                                                                              \
             for (int k = 0; k < (FIELDS); k++)                                                     \
@@ -81,7 +87,7 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
     TT_FN void weave_##name##_##FIELDS(tt_##name *out, const tt_##name *const *from,               \
                                        int64_t first, int64_t n)                                   \
     {                                                                                              \
-        _Pragma("GCC ivdep") for (int64_t i = 0; i < n; i++)                                       \
+        NO_ALIASING for (int64_t i = 0; i < n; i++)                                                \
         {                                                                                          \
             TT_UNROLL                                                                              \
             for (int k = 0; k < (FIELDS); k++)                                                     \

@@ -104,13 +104,14 @@ static size_t assign_rooms(const tt_tiles *tiles, tt_ref room[TT_MAX_NODES])
     size_t rooms = 0, vacancies = 0;
     for (size_t n = 1; n < chain->nodes.count; n++) {
         const tt_node *node = &chain->nodes.at[n];
+        room[n] = 0;
         if (needs_room(&tiles->cells.at[n]))
             room[n] = vacancies && !node->uniform ? vacant[--vacancies] : (tt_ref)rooms++;
         for (int k = 0; k < 3; k++) {
             const tt_ref argument = node->arg[k];
             const bool repeated =
                 (k > 0 && argument == node->arg[0]) || (k > 1 && argument == node->arg[1]);
-            if (!repeated && !chain->nodes.at[argument].uniform &&
+            if (argument && argument < n && !repeated && !chain->nodes.at[argument].uniform &&
                 needs_room(&tiles->cells.at[argument]) &&
                 (size_t)tiles->cells.at[argument].last_use == n)
                 vacant[vacancies++] = room[argument];

@@ -16,7 +16,7 @@ static int field_size(const tt_operand *operand)
 static int field_of(const tt_record *record, const tt_operand *first, const tt_operand *operand)
 {
     const int64_t offset = (intptr_t)operand->view.data - (intptr_t)first->view.data;
-    return field_size(operand) == record->size && offset >= 0 &&
+    return record->size && field_size(operand) == record->size && offset >= 0 &&
                    offset + tt_size_of(operand->view.type) <= first->step[INNER] &&
                    memcmp(first->step, operand->step, sizeof first->step) == 0
                ? (int)(offset / record->size)

@@ -388,16 +388,17 @@ static leg *next_to_step(batch *b, const leg **stuck)
     EACH_LEG (l, b) {
         const bool receives = is_near_receive(l) && has_turn(b, l);
         /* The work of a later stage may not use what a far peer has not vouched for. */
-        const bool unchecked = b->host.stage < b->last_stage && l->flow && !l->flow->done;
+        const bool heard = !l->flow || l->flow->done,
+                   unchecked = b->host.stage < b->last_stage && !heard;
         if ((receives || l->awaited || (unchecked && !l->transfer->sending)) &&
             l->transfer->due <= b->host.stage)
             *stuck = l;
         if (!receives && !l->awaited)
             continue;
         const tt_link *link = link_of(l);
-        if (receives && l->flow->done && !is_paced(l))
+        if (receives && heard && !is_paced(l))
             oldest = oldest && oldest->offer.time <= l->offer.time ? oldest : l;
-        else if ((!receives || l->flow->done) &&
+        else if ((!receives || heard) &&
                  link->peers_pieces[l->transfer->sending] >=
                      (receives ? link->pieces[TT_RECEIVING] + 1 : l->awaited))
             paced = !paced || l->moved < paced->moved ? l : paced;

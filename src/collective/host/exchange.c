@@ -136,9 +136,9 @@ static tutti_status complete_stage(tt_exchange *exchange)
 }
 
 /* Leaves the last stage under way. */
-static tutti_status run_stages(tt_exchange *exchange, const tt_stages *stages)
+static tutti_status run_stages(tt_exchange *exchange, const tt_transfer *transfers,
+                               const tt_stages *stages)
 {
-    const tt_transfer *transfers = exchange->flow->transfer;
     const bool to_self = exchange->pending < exchange->count;
     for (;; exchange->stage++) {
         /* The local copies run while the sends travel. */
@@ -157,7 +157,7 @@ static tutti_status exchange_all(const tt_transfer *transfers, int count, const 
 {
     tt_exchange exchange;
     TT_TRY(tt_exchange_start(&exchange, transfers, count));
-    return tt_exchange_finish(&exchange, run_stages(&exchange, stages));
+    return tt_exchange_finish(&exchange, run_stages(&exchange, transfers, stages));
 }
 
 static tutti_status near(tt_fabric *fabric, const tt_call *call)
