@@ -21,21 +21,28 @@ typedef struct {
     cells header;               /* the last line above the numbers that names k */
     int k_column, power_column; /* these and `columns` are settled by the first row */
     int columns;
+    bool ambiguous;    /* the header names k and P, but not column by column */
     char decimal_mark; /* once a number has had one */
 } reader;
 
 #define FAIL_AT(r, line, format, ...)                                                              \
     FAIL((r)->why, "%s: line %lld: " format, (r)->path, (long long)(line), __VA_ARGS__)
 
-/* The first column whose name starts with one of some words, or -1. */
+/* The first column that is named by one of some words and perhaps a unit; else the first whose name
+ * starts with such a word; else -1. */
 static int column_named(const cells *header, const char *const *words)
 {
+    int loose = -1;
     for (int column = 0; column < header->count; column++)
-        for (const char *const *word = words; *word; word++)
-            if (strncasecmp(header->text[column], *word, strlen(*word)) == 0 &&
-                !isalpha((unsigned char)header->text[column][strlen(*word)]))
+        for (const char *const *word = words; *word; word++) {
+            if (strncasecmp(header->text[column], *word, strlen(*word)) != 0)
+                continue;
+            const char *rest = header->text[column] + strlen(*word);
+            if (strchr("([", rest[strspn(rest, " ")]))
                 return column;
-    return -1;
+            loose = loose < 0 && !isalpha((unsigned char)*rest) ? column : loose;
+        }
+    return loose;
 }
 
 static bool starts_as_number(const char *text)
@@ -53,6 +60,7 @@ static bool is_first_row(reader *r, const cells *row)
     const int k = column_named(&r->header, K_NAMES), power = column_named(&r->header, POWER_NAMES);
     const bool named = k >= 0 && (!r->header.by_blanks || r->header.count == row->count);
     r->columns = row->spare_tab && k >= 0 ? r->header.count : row->count;
+    r->ambiguous = !named && k >= 0 && power >= 0 && row->count > 2;
     r->k_column = named ? k : 0;
     while (!named && !*row->text[r->k_column])
         r->k_column++;
@@ -128,6 +136,11 @@ static bool read_line(reader *r, char *line)
         return true;
     if (r->table.count == 0 && !is_first_row(r, &row))
         return true;
+    if (r->ambiguous)
+        return FAIL_AT(r, r->line,
+                       "it has %d columns, and the header has %d names; write each name as one "
+                       "word, or use commas",
+                       row.count, r->header.count);
     if (row.spare_tab && row.count < r->columns)
         return FAIL_AT(r, r->line, "it has %d of the %d columns; fill the empty cell", row.count,
                        r->columns);

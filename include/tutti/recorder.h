@@ -131,9 +131,10 @@ TUTTI_API tutti_status tutti_program_print(const tutti_program *program, tutti_f
                                            FILE *file);
 
 /* Makes a program use to[k] wherever it uses from[k] or a part of it, for all k at once, so two
- * buffers can swap. The two have one type, shape and strides. A `from` that it does not use is
- * ignored. Collective on each communicator that the program has a collective on; a rank with
- * nothing to change gives a `count` of 0. After a refusal, the program is as it was. */
+ * buffers can swap. The two have one type, shape and strides, and a `from` that it does not use is
+ * ignored. Every rank that the program communicates with must call it too, with a `count` of 0 if
+ * it has nothing to change. After a refusal the program is as it was, but as in a recording, a
+ * communicator on which it only sends and receives fails unless all its ranks are refused. */
 TUTTI_API tutti_status tutti_program_rebind(tutti_program *program, const tutti_view *from,
                                             const tutti_view *to, size_t count);
 

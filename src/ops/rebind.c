@@ -179,10 +179,7 @@ tutti_status tutti_program_rebind(tutti_program *program, const tutti_view *from
         tt_error_keep(&rec->refusal, tt_fail(status, "%s: %s", __func__, tutti_last_error()));
     free(p.moves);
     free(p.uses.at);
-    rec->rebinding = true;
-    const tutti_status ended = tutti_record_end(tutti_at(rec, program->site), &fresh);
-    rec->rebinding = false;
-    TT_TRY(ended);
+    TT_TRY(tutti_record_end(tutti_at(rec, program->site), &fresh));
 
     /* The caller's handle takes the new contents, and the temporaries' memory that they use. */
     const tutti_program old = *program;

@@ -61,6 +61,32 @@ static bool has_bins(const tt_op *op)
     return false;
 }
 
+static int count_exact_sums(const tt_op *op)
+{
+    int sums = 0;
+    for (int s = 0; s < tt_op_stages(op); s++)
+        TT_EACH (operand, &tt_op_stage(op, s)->operands)
+            sums += operand->role == TT_RESULT && operand->fold == TT_FOLD_EXACT_SUM;
+    return sums;
+}
+
+/* A view that is cut into blocks reaches further than its strides say. */
+static bool meets_blocks(const tt_op *blocked, int side, const tt_op *other)
+{
+    const tt_lines *lines = blocked->kind == TT_OP_LINES ? blocked->lines : NULL;
+    tt_access access;
+    if (!lines || !lines->blocking[side].length)
+        return false;
+    const tutti_view *view =
+        &tt_chain_find(lines->stage[side ? lines->stages - 1 : 0], TT_ELEMENTS)->view;
+    tutti_view all = tutti_view_array(view->data, TUTTI_U8, lines->blocking[side].bytes);
+    all.temp = view->temp;
+    TT_EACH_ACCESS (access, (tt_op *)other)
+        if (tt_view_overlap(&access.view, &all))
+            return true;
+    return false;
+}
+
 /* The same as find_misfit for the rest of two ops, of which one or both are lines. */
 static const char *find_misfit_of_lines(const tt_op *a, const tt_op *b)
 {
@@ -74,7 +100,10 @@ static const char *find_misfit_of_lines(const tt_op *a, const tt_op *b)
         return "their transforms differ in axis, length, precision or kind";
     if ((x && x->blocking[TT_OUT].length) || (y && y->blocking[TT_IN].length))
         return "an exchange lies between them";
-    if (last + tt_op_stages(b) > TT_MAX_STAGES || (has_bins(a) && has_bins(b)))
+    if (meets_blocks(a, TT_IN, b) || meets_blocks(b, TT_OUT, a))
+        return "one needs what the other makes of other lines";
+    if (last + tt_op_stages(b) > TT_MAX_STAGES || (has_bins(a) && has_bins(b)) ||
+        count_exact_sums(a) + count_exact_sums(b) > TT_MAX_EXACT_SUMS)
         return "together they are too large for one kernel";
     for (int i = 0; i <= last; i++)
         for (int j = i == last; j < tt_op_stages(b); j++)

@@ -75,7 +75,6 @@ static tutti_status hold_memory(tutti_program *program, tt_op *op)
     return TUTTI_OK;
 }
 
-/* All that can fail on one rank alone comes before the agreement, which then tells the others. */
 /* A graph of one kernel would only add a wait between two replays. */
 static bool gains_from_a_graph(const tutti_program *program)
 {
@@ -91,6 +90,7 @@ static bool gains_from_a_graph(const tutti_program *program)
     return false;
 }
 
+/* All that can fail on one rank alone comes before the agreement, which then tells the others. */
 static tutti_status prepare(tutti_program *program)
 {
     tt_session *session = program->rec->session;
@@ -164,7 +164,7 @@ static tutti_status agree(tutti_program *program, tutti_status status)
     confirm(program, &error);
     TT_EACH (party, &program->parties)
         if (error.status != TUTTI_OK && party->comm->failure.status == TUTTI_OK &&
-            (party->collectives ? party->promised : !program->rec->rebinding))
+            (!party->collectives || party->promised))
             tt_notes_send_refusal(party->comm, tt_error_raise(&error), program->site);
     return tt_error_raise(&error);
 }

@@ -13,8 +13,7 @@ struct tutti_recorder {
     tt_session *session;
     const char *site; /* of the next op, or NULL */
     bool recording;
-    bool rebinding; /* the open list replaces a program, and keeps its transfers' peers */
-    bool lent;      /* a user op's callback is running */
+    bool lent; /* a user op's callback is running */
     TT_VECTOR(tt_open_group) groups;
     tutti_program open;   /* the ops of the open group or recording */
     uint64_t open_serial; /* names its temporaries */

@@ -255,11 +255,10 @@ static tutti_status add_transfer(builder *b, size_t k)
 {
     tt_op *op = &b->program->ops.at[k];
     tt_collective *c = &op->collective;
-    if (!b->program->rec->rebinding)
-        c->pairing = b->program->kept
-                         ? TT_PAIRED_FIRST_RECORDED +
-                               c->comm->links[c->root].recorded[c->pattern == TT_SEND]++
-                         : TT_PAIRED_NOW;
+
+    c->pairing = b->program->kept ? TT_PAIRED_FIRST_RECORDED +
+                                        c->comm->links[c->root].recorded[c->pattern == TT_SEND]++
+                                  : TT_PAIRED_NOW;
     if (b->first_held == SIZE_MAX)
         b->first_held = k;
     tt_transfer transfer = tt_transfer_of(op);

@@ -280,6 +280,44 @@ static void a_round_trip_fuses_and_needs_twice_the_box(void **state)
     }
 }
 
+/* The spare temporary shifts the work space, so the two calls' exchange buffers overlap in part. */
+static void a_round_trip_is_called_twice_in_a_group(void **state)
+{
+    (void)state;
+    tutti_dfft *dfft = NULL;
+    OK(tutti_dfft_create(world,
+                         &(tutti_dfft_description){
+                             .axes = 2, .extent = {256, 256}, .type = TUTTI_C128, .transposed = 1},
+                         &dfft));
+    const int64_t count = tutti_dfft_box(dfft, TUTTI_SPACE, rank).count;
+    const tutti_view u = tutti_dfft_view(dfft, TUTTI_SPACE,
+                                         allocate(TUTTI_MEMORY, TUTTI_C128, count)),
+                     e = allocate(TUTTI_MEMORY, TUTTI_F64, 1);
+    double error = 1;
+    begin(RECORDED);
+    const tutti_view spare = tutti_temp(rec, TUTTI_C128, count * 7 / 4),
+                     s = tutti_dfft_view(
+                         dfft, TUTTI_SPECTRUM,
+                         tutti_temp(rec, TUTTI_C128,
+                                    tutti_dfft_box(dfft, TUTTI_SPECTRUM, rank).count));
+    OK(tutti_zip(rec, "spare = index", V(spare)));
+    OK(tutti_dfft_run(rec, dfft, u, s, TUTTI_FFT_FORWARD, 0));
+    OK(tutti_zip(rec, "e = sum(norm(spare))", V(spare), V(e)));
+    OK(tutti_dfft_run(rec, dfft, s, u, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
+    tutti_program *program = finish();
+    OK(tutti_zip(rec, "u = sin(f64(i0 * i1 + i1))", V(u)));
+    begin(GROUPED);
+    OK(tutti_replay(program));
+    OK(tutti_replay(program));
+    end(GROUPED);
+    OK(tutti_zip(rec, "e = max(abs(u - sin(f64(i0 * i1 + i1))))", V(u), V(e)));
+    OK(tutti_download(rec, e, &error));
+    OK(tutti_wait(rec));
+    assert_true(error < 1e-13);
+    OK(tutti_program_destroy(program));
+    OK(tutti_dfft_destroy(dfft));
+}
+
 static void bad_descriptions_are_refused_on_all_ranks(void **state)
 {
     (void)state;
@@ -364,5 +402,6 @@ static void one_bad_call_strands_no_rank(void **state)
 
 SUITE(dfft, TEST(random_grids_match_the_direct_sum), TEST(zips_see_coordinates_and_wavenumbers),
       TEST(a_round_trip_fuses_and_needs_twice_the_box),
+      TEST(a_round_trip_is_called_twice_in_a_group),
       TEST(bad_descriptions_are_refused_on_all_ranks), TEST(descriptions_that_differ_are_named),
       TEST(one_bad_call_strands_no_rank));

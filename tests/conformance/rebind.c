@@ -123,7 +123,7 @@ static void a_rank_that_holds_nothing_rebinds_like_the_others(void **state)
     OK(tutti_program_destroy(program));
 }
 
-static void one_end_of_a_transfer_rebinds_alone(void **state)
+static void one_end_of_a_transfer_moves(void **state)
 {
     (void)state;
     const tutti_view out = filled(TUTTI_MEMORY, 3), in = filled(TUTTI_MEMORY, 0),
@@ -133,17 +133,13 @@ static void one_end_of_a_transfer_rebinds_alone(void **state)
     OK(tutti_send(rec, world, out, (rank + 1) % ranks));
     OK(tutti_recv(rec, world, in, (rank + ranks - 1) % ranks));
     OK(tutti_record_end(rec, &program));
-    if (rank == 0) {
-        REFUSED(tutti_program_rebind(program, &in, &out, 1), TUTTI_ERR_ARGUMENT,
-                "overlaps another");
-        OK(tutti_program_rebind(program, &in, &other, 1));
-    }
+    OK(tutti_program_rebind(program, &in, &other, rank == 0));
     OK(tutti_replay(program));
     expect_all(rank == 0 ? other : in, 3);
     OK(tutti_program_destroy(program));
 }
 
 SUITE(rebind, TEST(a_rank_that_holds_nothing_rebinds_like_the_others),
-      TEST(one_end_of_a_transfer_rebinds_alone), TEST(two_buffers_swap_between_replays),
+      TEST(one_end_of_a_transfer_moves), TEST(two_buffers_swap_between_replays),
       TEST(one_rank_rebinds_and_the_old_memory_goes), TEST(a_field_moves_with_its_slices),
       TEST(a_refused_rebind_leaves_every_ranks_program_whole));

@@ -137,7 +137,7 @@ static tt_digest digest_callbacks(const tt_fft *fft)
 tutti_status tt_cufft_find_plan(tt_gpu *gpu, tt_cufft_key key, const tt_fft *fft,
                                 tt_cufft_plan **found)
 {
-    tt_cufft_plan **unused = NULL;
+
     key.callbacks = digest_callbacks(fft);
     TT_EACH (plan, &gpu->plans) {
         if (memcmp(&(*plan)->key, &key, sizeof key) == 0) {
@@ -145,14 +145,16 @@ tutti_status tt_cufft_find_plan(tt_gpu *gpu, tt_cufft_key key, const tt_fft *fft
             (*plan)->users++;
             return TUTTI_OK;
         }
-        if (!unused && (*plan)->users == 0)
-            unused = plan;
     }
-    if (unused && gpu->plans.count >= MAX_PLANS) {
-        destroy_plan(*unused);
-        memmove(unused, unused + 1,
-                (size_t)(gpu->plans.at + --gpu->plans.count - unused) * sizeof(tt_cufft_plan *));
-    }
+    size_t kept = 0, left = gpu->plans.count;
+    TT_EACH (plan, &gpu->plans)
+        if (left >= MAX_PLANS && (*plan)->users == 0) {
+            destroy_plan(*plan);
+            left--;
+        } else {
+            gpu->plans.at[kept++] = *plan;
+        }
+    gpu->plans.count = kept;
     TT_TRY(tt_reserve(&gpu->plans, gpu->plans.count + 1));
     TT_TRY(make_plan(gpu, &key, fft, found));
     return tt_push(&gpu->plans, *found);
