@@ -159,6 +159,21 @@ static void a_live_fill_is_the_start_of_a_whole_one(void **state)
         assert_int_equal(part[i], i < 1001 ? whole[i] : 0);
 }
 
+static void a_sum_of_ones_counts_an_unnamed_view(void **state)
+{
+    (void)state;
+    const tutti_view n = allocate(TUTTI_MEMORY, TUTTI_I64, 1),
+                     x = allocate(TUTTI_MEMORY, TUTTI_I64, 7),
+                     zero = array_of(TUTTI_I64, 1, &(int64_t){0}),
+                     none = tutti_view_live(tutti_view_slice(x, 0, 0, 1), zero);
+    OK(tutti_zip(rec, "n = sum(1)", V(n), V(x)));
+    assert_int_equal(*(int64_t *)fetch(n), 7);
+    OK(tutti_zip(rec, "n = sum(zero + 1)", V(n), V(x), V(zero)));
+    assert_int_equal(*(int64_t *)fetch(n), 1);
+    OK(tutti_zip(rec, "n = sum(index + 1)", V(n), V(none)));
+    assert_int_equal(*(int64_t *)fetch(n), 0);
+}
+
 static void mistakes_with_live_counts(void **state)
 {
     (void)state;
@@ -173,6 +188,8 @@ static void mistakes_with_live_counts(void **state)
                  tutti_arg_view("out", allocate(TUTTI_MEMORY, TUTTI_I64, 4))));
     REFUSED(tutti_wait(rec), TUTTI_ERR_ARGUMENT, "index 3 is outside a table of 3");
 
+    REFUSED(tutti_zip(rec, "counts = y[0]", V(counts), V(y)), TUTTI_ERR_ARGUMENT,
+            "holds the live count of `y`");
     REFUSED(tutti_zip(rec, "x = y", V(x), V(y)), TUTTI_ERR_ARGUMENT, "two different live counts");
     REFUSED(tutti_allreduce(rec, world, y, y, TUTTI_SUM), TUTTI_ERR_ARGUMENT, "has a live count");
     REFUSED(tutti_fill(rec, &(int64_t){0}, tutti_view_reverse(y, 0)), TUTTI_ERR_ARGUMENT,
@@ -207,5 +224,5 @@ static void a_fill_of_every_type(void **state)
 SUITE(records, TEST(bundles_nest_and_pair_their_members),
       TEST(boxes_of_one_grid_overlap_only_where_they_share_cells),
       TEST(only_the_written_fields_change), TEST(a_live_count_changes_between_replays),
-      TEST(a_live_fill_is_the_start_of_a_whole_one), TEST(mistakes_with_live_counts),
-      TEST(a_fill_of_every_type));
+      TEST(a_live_fill_is_the_start_of_a_whole_one), TEST(a_sum_of_ones_counts_an_unnamed_view),
+      TEST(mistakes_with_live_counts), TEST(a_fill_of_every_type));

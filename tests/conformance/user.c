@@ -56,6 +56,20 @@ static void a_callback_gets_temporaries_and_present_parameters(void **state)
             TUTTI_ERR_MEMORY, "the callback of `notes` (user.c:");
 }
 
+static void a_cpu_callback_never_sees_a_bad_live_count(void **state)
+{
+    (void)state;
+    if (on_gpu())
+        skip();
+    diary seen = {0};
+    const tutti_view x = tutti_view_live(allocate(TUTTI_MEMORY, TUTTI_I32, 8),
+                                         array_of(TUTTI_I64, 1, &(int64_t){100}));
+    const tutti_user_op op = {"notes", take_notes, NULL, &seen, false};
+    OK(tutti_user(rec, &op, TUTTI_UPDATES(x)));
+    REFUSED(tutti_wait(rec), TUTTI_ERR_ARGUMENT, "live count is 100");
+    assert_int_equal(seen.calls, 0);
+}
+
 static tutti_status count_and_copy(const tutti_invocation *call)
 {
     ++*(int *)call->data;
@@ -100,6 +114,7 @@ static void a_failed_callback_strands_no_peer(void **state)
     OK(tutti_user(own, &op, TUTTI_WRITES(x)));
     OK(tutti_allreduce(own, comm, x, x, TUTTI_SUM));
     OK(tutti_record_end(own, &program));
+    MPI_Barrier(MPI_COMM_WORLD); /* else a slow rank could hear of the failure in that call */
     const tutti_status status = tutti_replay(program);
     REFUSED(status ? status : tutti_wait(own), TUTTI_ERR_SYSTEM, "`flaky`");
     (void)tutti_comm_destroy(comm);
@@ -220,6 +235,7 @@ static void a_printed_program_says_what_the_passes_did(void **state)
 
 SUITE(user, TEST(a_callback_gets_temporaries_and_present_parameters),
       TEST(a_captured_callback_runs_once_on_the_gpu), TEST(a_failed_callback_strands_no_peer),
-      TEST(bad_user_ops_are_refused), TEST(work_is_ordered_with_a_callers_stream),
+      TEST(a_cpu_callback_never_sees_a_bad_live_count), TEST(bad_user_ops_are_refused),
+      TEST(work_is_ordered_with_a_callers_stream),
       TEST(the_host_reads_one_step_while_the_next_is_queued),
       TEST(a_printed_program_says_what_the_passes_did));

@@ -57,7 +57,7 @@ static tutti_status bind(tt_parser *parser, const char *bundle, const tutti_arg 
  * scalar. With only coordinates to go by, an argument that the text does not mention will do. */
 static tutti_view find_shape(tt_parser *parser)
 {
-    bool coordinates = false, reduces = false;
+    bool coordinates = false, reduces = false, reads = false;
     for (tt_token token = tt_token_at(parser->text), next; token.kind != TT_TOKEN_END;
          token = next) {
         next = tt_token_after(&token);
@@ -68,6 +68,7 @@ static tutti_view find_shape(tt_parser *parser)
             binding = tt_parser_located(parser, &token, &member);
         if (binding && !tt_token_is(&next, "("))
             *(tt_token_is(&next, "[") ? &binding->indexed : &binding->mentioned) = true;
+        reads |= binding && binding->arg->kind == TUTTI_ARG_VIEW && !tt_token_is(&next, "=");
         coordinates |= !binding && tt_is_coordinate(&token);
         reduces |= tt_token_is(&next, "(") &&
                    (tt_token_is(&token, "sum") || tt_token_is(&token, "exact_sum") ||
@@ -83,7 +84,7 @@ static tutti_view find_shape(tt_parser *parser)
             (tt_view_count(view) != 1 || view->live) && b->mentioned ? 4 + TUTTI_MAX_AXES
             : tt_view_global_count(view) != 1 || view->live ? 1 + TUTTI_MAX_AXES + b->mentioned
                                                             : view->axes;
-        if (merit > best && (b->mentioned || coordinates || reduces)) {
+        if (merit > best && (b->mentioned || coordinates || (reduces && !reads))) {
             best = merit;
             shape = *view;
         }
