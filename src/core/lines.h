@@ -17,6 +17,14 @@ typedef struct tt_blocking {
     int64_t bytes;  /* of the whole temporary */
 } tt_blocking;
 
+/* A view in blocks reaches further than its strides say, so it counts as its whole temporary. */
+static inline tutti_view tt_blocked_reach(const tutti_view *view, const tt_blocking *blocking)
+{
+    tutti_view all = tutti_view_array(view->data, TUTTI_U8, blocking->bytes);
+    all.temp = view->temp;
+    return all;
+}
+
 /* cuFFT's callbacks, by side. The strings lie behind the struct in a kept op. */
 typedef struct tt_sources {
     const char *text[2], *name[2];
@@ -36,6 +44,11 @@ typedef struct tt_fft {
 static inline int tt_last_axis(unsigned axes)
 {
     return 31 - __builtin_clz(axes);
+}
+
+static inline bool tt_fft_has_source(const tt_fft *fft, int side)
+{
+    return fft->sources && fft->sources->text[side];
 }
 
 /* The side that has all points: the real one, if there is one. */

@@ -65,13 +65,10 @@ static bool chain_access(tt_chain *chain, int index, tt_access *access)
     return true;
 }
 
-/* A view in blocks reaches further than its strides say, so it counts as its whole temporary. */
 static bool widen_to_blocks(tt_access *access, const tt_blocking *blocking)
 {
-    if (blocking->length && access->in_op) {
-        access->view = tutti_view_array(access->in_op->data, TUTTI_U8, blocking->bytes);
-        access->view.temp = access->in_op->temp;
-    }
+    if (blocking->length && access->in_op)
+        access->view = tt_blocked_reach(access->in_op, blocking);
     return true;
 }
 

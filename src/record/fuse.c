@@ -70,7 +70,6 @@ static int count_exact_sums(const tt_op *op)
     return sums;
 }
 
-/* A view that is cut into blocks reaches further than its strides say. */
 static bool meets_blocks(const tt_op *blocked, int side, const tt_op *other)
 {
     const tt_lines *lines = blocked->kind == TT_OP_LINES ? blocked->lines : NULL;
@@ -79,8 +78,7 @@ static bool meets_blocks(const tt_op *blocked, int side, const tt_op *other)
         return false;
     const tutti_view *view =
         &tt_chain_find(lines->stage[side ? lines->stages - 1 : 0], TT_ELEMENTS)->view;
-    tutti_view all = tutti_view_array(view->data, TUTTI_U8, lines->blocking[side].bytes);
-    all.temp = view->temp;
+    const tutti_view all = tt_blocked_reach(view, &lines->blocking[side]);
     TT_EACH_ACCESS (access, (tt_op *)other)
         if (tt_view_overlap(&access.view, &all))
             return true;

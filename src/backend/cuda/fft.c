@@ -119,7 +119,7 @@ static tutti_status choose_views(tt_cufft_task *task, tt_cufft_key *key)
     for (int sides = 0; sides < 4; sides++) {
         for (int side = TT_IN; side <= TT_OUT; side++) {
             const tutti_view *given = side == TT_IN ? &fft->in : &fft->out;
-            const bool pinned = fft->sources && fft->sources->text[side];
+            const bool pinned = tt_fft_has_source(fft, side);
             task->staged[side] =
                 (sides >> side & 1 && !pinned) || (side == TT_IN && tt_fft_keeps_input(fft));
             task->view[side] =

@@ -29,12 +29,7 @@ static void destroy_plan(tt_cufft_plan *plan)
     free(plan);
 }
 
-static bool has_source(const tt_fft *fft, int side)
-{
-    return fft->sources && fft->sources->text[side];
-}
-
-/* A callback that scales is quicker than a second pass. */
+/* Scaling in a callback saves a pass over memory. */
 static void write_scaling(tutti_type type, int side, double scale, tt_text *source)
 {
     const bool complex = tt_type_in(type, TT_COMPLEX_FAMILY);
@@ -62,13 +57,13 @@ static tutti_status set_callback(const tt_gpu *gpu, const tt_fft *fft, int side,
         {CUFFT_CB_ST_REAL, CUFFT_CB_ST_REAL_DOUBLE, CUFFT_CB_ST_COMPLEX,
          CUFFT_CB_ST_COMPLEX_DOUBLE}};
     const tutti_type type = side == TT_IN ? fft->in.type : fft->out.type;
-    const bool given = has_source(fft, side);
+    const bool given = tt_fft_has_source(fft, side);
     void *data = given ? fft->sources->data[side].data : NULL;
     tt_text source = {0};
     if (given)
         tt_text_add(&source, "#include \"cufft.h\"\n#line 1 \"callback\"\n%s\n",
                     fft->sources->text[side]);
-    else if (fft->scale != 1 && side == (has_source(fft, TT_OUT) ? TT_IN : TT_OUT))
+    else if (fft->scale != 1 && side == (tt_fft_has_source(fft, TT_OUT) ? TT_IN : TT_OUT))
         write_scaling(type, side, fft->scale, &source);
     else
         return TUTTI_OK;
@@ -123,7 +118,7 @@ static tt_digest digest_callbacks(const tt_fft *fft)
     tt_digest digest = {{0}};
     tt_digest_add(&digest, &fft->scale, sizeof fft->scale);
     for (int side = TT_IN; side <= TT_OUT; side++) {
-        if (!has_source(fft, side))
+        if (!tt_fft_has_source(fft, side))
             continue;
         const tt_sources *s = fft->sources;
         tt_digest_add(&digest, &side, sizeof side);
@@ -137,7 +132,6 @@ static tt_digest digest_callbacks(const tt_fft *fft)
 tutti_status tt_cufft_find_plan(tt_gpu *gpu, tt_cufft_key key, const tt_fft *fft,
                                 tt_cufft_plan **found)
 {
-
     key.callbacks = digest_callbacks(fft);
     TT_EACH (plan, &gpu->plans) {
         if (memcmp(&(*plan)->key, &key, sizeof key) == 0) {
