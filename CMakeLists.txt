@@ -31,6 +31,8 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 include(cmake/cuda.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/preload)
+add_subdirectory(launch)
 if(TUTTI_PROGRAMS)
   # The library needs no nvcc. The baselines and one example have kernels of their own.
   if(TUTTI_HAVE_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)

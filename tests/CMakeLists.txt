@@ -20,6 +20,12 @@ function(add_unit_test name)
   add_job(unit/${name} ${job} cpu 1 1 $<TARGET_FILE:unit-${name}>)
 endfunction()
 
+# Each folder with a tests.cmake adds its own.
+file(GLOB test_lists CONFIGURE_DEPENDS */tests.cmake)
+foreach(list IN LISTS test_lists)
+  include(${list})
+endforeach()
+
 add_unit_test(geometry)
 add_unit_test(arithmetic conformance/reference.c)
 if(TUTTI_HAVE_CUDA)

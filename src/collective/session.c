@@ -166,6 +166,7 @@ static tutti_status settle_on_host(tt_session *session, const whereabouts *all, 
     int usable = 0;
     for (int word = 0; word < TT_CPU_WORDS; word++)
         usable += __builtin_popcountll(cpus[word]);
+    session->placement = (tt_placement){request.local_rank, request.local_size};
     session->crowded = request.local_size > usable;
 
     TT_TRY(tt_settings_pretend_node(request.local_rank, request.local_size, &mine->pretend_node));

@@ -4,7 +4,7 @@
 
 #include "backend/cpu/cpu.h"
 #include "backend/heap.h"
-#include "topology/host.h"
+#include "topology/placement.h"
 
 typedef struct tt_note tt_note;
 
@@ -25,6 +25,11 @@ typedef struct tt_import {
     char *base;
 } tt_import;
 
+/* Local work that waits do a slice at a time, in place of spinning. */
+typedef struct tt_meanwhile {
+    void (*slice)(struct tt_meanwhile *work); /* clears the session's pointer after the last */
+} tt_meanwhile;
+
 typedef struct tt_session {
     MPI_Comm mpi;   /* a duplicate of the caller's, for point-to-point messages only */
     bool connected; /* `mpi` is ready */
@@ -32,13 +37,15 @@ typedef struct tt_session {
     int first_failed; /* during set-up: the lowest rank with an error, and that error */
     tt_error first_error;
     tt_settings settings;
-    bool crowded;       /* this host has more ranks than CPUs, so waits yield at once */
-    bool spin;          /* ranks that share this GPU may wait inside kernels */
-    bool capturing;     /* device work goes into a graph */
-    bool beside;        /* far transfers may be running beside the queue */
-    bool tainted;       /* a failure has left MPI messages astray */
-    bool device_in_use; /* by a thread that was left behind, so it is never closed */
-    bool closing;       /* no more notes are sent */
+    bool crowded;            /* this host has more ranks than CPUs, so waits yield at once */
+    bool spin;               /* ranks that share this GPU may wait inside kernels */
+    bool capturing;          /* device work goes into a graph */
+    bool beside;             /* far transfers may be running beside the queue */
+    bool tainted;            /* a failure has left MPI messages astray */
+    bool device_in_use;      /* by a thread that was left behind, so it is never closed */
+    bool closing;            /* no more notes are sent */
+    tt_meanwhile *meanwhile; /* or NULL */
+    tt_placement placement;
     tt_peer *peers;
     tt_cpu *cpu;
     tt_backend *backend; /* the CPU's, or a device's */

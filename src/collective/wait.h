@@ -31,6 +31,10 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter);
 static inline tutti_status tt_waiter_pause(tt_waiter *waiter)
 {
     enum { SPINS = 128 };
+    if (__builtin_expect(waiter->session->meanwhile != NULL, 0)) {
+        waiter->session->meanwhile->slice(waiter->session->meanwhile);
+        return TUTTI_OK;
+    }
     if (waiter->session->crowded || ++waiter->spins >= SPINS)
         return tt_waiter_look_around(waiter);
 #if defined(__x86_64__)

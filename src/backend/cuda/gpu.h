@@ -74,6 +74,10 @@ typedef struct tt_grid {
     int shared_bytes;
 } tt_grid;
 
+/* queue.c. `callers` is the stream to run on, or NULL. Closing also follows a failed opening. */
+tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers);
+void tt_gpu_close_streams(tt_gpu *gpu);
+
 /* kernels.c: the loaded kernels. */
 tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key);
 

@@ -4,7 +4,7 @@
 #define TT_BACKEND_CUDA_LOADER_H
 
 #include "backend/cuda/sequences.h"
-#include "backend/device.h"
+#include "backend/module.h"
 
 /* Opens the CUDA backend, or leaves `*backend` NULL if the settings and the machine mean the CPU.
  */

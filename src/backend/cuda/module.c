@@ -2,6 +2,7 @@
 #include "backend/cuda/gpu.h"
 
 #include "backend/cuda/fft.h"
+#include "backend/module.h"
 #include "topology/host.h"
 
 #include <pthread.h>
@@ -57,19 +58,7 @@ static void close_backend(tt_backend *backend)
     free(gpu->pinned.at);
     tt_cufft_forget_plans(gpu);
     tt_kernels_unload(gpu);
-    tt_workspace_release(gpu->scratch);
-    tt_workspace_release(gpu->bins);
-    tt_workspace_release(gpu->work);
-    for (int m = 0; m < TT_MARKS; m++)
-        if (gpu->mark[m])
-            (void)cuEventDestroy(gpu->mark[m]);
-    if (gpu->fork)
-        (void)cuEventDestroy(gpu->fork);
-    if (gpu->owns_stream)
-        (void)cuStreamDestroy(gpu->stream);
-    if (gpu->capture_stream)
-        (void)cuStreamDestroy(gpu->capture_stream);
-    (void)cuMemFree(gpu->arrivals);
+    tt_gpu_close_streams(gpu);
     (void)cuMemFreeHost(gpu->base.fault);
     free(gpu);
 }
@@ -124,26 +113,6 @@ static tutti_status choose_device(const tt_module_request *request, CUdevice *de
                              : ordinal);
 }
 
-static tutti_status make_streams(tt_gpu *gpu, CUstream callers)
-{
-    CUcontext owner = gpu->context;
-    if (callers)
-        TT_TRY(TT_CU(cuStreamGetCtx, callers, &owner));
-    if (owner != gpu->context)
-        return tt_fail(TUTTI_ERR_ARGUMENT,
-                       "config.stream belongs to another GPU than this rank's, which is %d",
-                       gpu->device);
-    gpu->stream = callers;
-    /* A blocking stream, so that work on the default stream, such as cudaMemcpy, keeps its order.
-     */
-    if (!callers)
-        TT_TRY(TT_CU(cuStreamCreate, &gpu->stream, CU_STREAM_DEFAULT));
-    gpu->owns_stream = !callers;
-    gpu->queue = gpu->stream;
-    TT_TRY(TT_CU(cuEventCreate, &gpu->fork, CU_EVENT_DISABLE_TIMING));
-    return TT_CU(cuStreamCreate, &gpu->capture_stream, CU_STREAM_NON_BLOCKING);
-}
-
 static void describe(tt_gpu *gpu)
 {
     const size_t size = sizeof *gpu->text;
@@ -174,9 +143,7 @@ static tutti_status start(tt_gpu *gpu, const tt_module_request *request)
                         attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     gpu->multiprocessors = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->shared_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-    TT_TRY(make_streams(gpu, request->settings->stream));
-    TT_TRY(TT_CU(cuMemAlloc, &gpu->arrivals, sizeof(uint32_t)));
-    TT_TRY(TT_CU(cuMemsetD32Async, gpu->arrivals, 0, 1, gpu->stream));
+    TT_TRY(tt_gpu_open_streams(gpu, request->settings->stream));
     TT_TRY(TT_CU(cuMemHostAlloc, (void **)&gpu->base.fault, sizeof(tt_fault),
                  CU_MEMHOSTALLOC_DEVICEMAP));
     *gpu->base.fault = (tt_fault){0};

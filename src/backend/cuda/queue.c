@@ -1,6 +1,45 @@
 /* The stream, its marks, and graphs. */
 #include "backend/cuda/gpu.h"
 
+tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers)
+{
+    CUcontext owner = gpu->context;
+    if (callers)
+        TT_TRY(TT_CU(cuStreamGetCtx, callers, &owner));
+    if (owner != gpu->context)
+        return tt_fail(TUTTI_ERR_ARGUMENT,
+                       "config.stream belongs to another GPU than this rank's, which is %d",
+                       gpu->device);
+    gpu->stream = callers;
+    /* A blocking stream, so that work on the default stream, such as cudaMemcpy, keeps its order.
+     */
+    if (!callers)
+        TT_TRY(TT_CU(cuStreamCreate, &gpu->stream, CU_STREAM_DEFAULT));
+    gpu->owns_stream = !callers;
+    gpu->queue = gpu->stream;
+    TT_TRY(TT_CU(cuMemAlloc, &gpu->arrivals, sizeof(uint32_t)));
+    TT_TRY(TT_CU(cuMemsetD32Async, gpu->arrivals, 0, 1, gpu->stream));
+    TT_TRY(TT_CU(cuEventCreate, &gpu->fork, CU_EVENT_DISABLE_TIMING));
+    return TT_CU(cuStreamCreate, &gpu->capture_stream, CU_STREAM_NON_BLOCKING);
+}
+
+void tt_gpu_close_streams(tt_gpu *gpu)
+{
+    tt_workspace_release(gpu->scratch);
+    tt_workspace_release(gpu->bins);
+    tt_workspace_release(gpu->work);
+    for (int m = 0; m < TT_MARKS; m++)
+        if (gpu->mark[m])
+            (void)cuEventDestroy(gpu->mark[m]);
+    if (gpu->fork)
+        (void)cuEventDestroy(gpu->fork);
+    if (gpu->owns_stream)
+        (void)cuStreamDestroy(gpu->stream);
+    if (gpu->capture_stream)
+        (void)cuStreamDestroy(gpu->capture_stream);
+    (void)cuMemFree(gpu->arrivals);
+}
+
 static void *stream(tt_backend *backend)
 {
     return ((tt_gpu *)backend)->stream;

@@ -1,6 +1,6 @@
 #include "backend/cuda/sequences.h"
 
-#include "backend/device.h"
+#include "backend/module.h"
 
 #include <curand.h>
 

@@ -1,0 +1,1 @@
+# libtutti-mpi
