@@ -79,6 +79,7 @@ tutti_status tt_settings_read(const tutti_config *config, tt_settings *settings)
     TT_TRY(read_choice("TUTTI_FFTW_EFFORT", "estimate|measure|patient|exhaustive",
                        &settings->fftw_effort));
     settings->fftw_wisdom = setting("TUTTI_FFTW_WISDOM");
+    settings->trace = setting("TUTTI_TRACE");
     settings->backend = (tutti_backend)backend;
     settings->optimize = optimize;
     return config ? apply_config(config, settings) : TUTTI_OK;

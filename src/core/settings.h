@@ -13,6 +13,7 @@ typedef struct tt_settings {
     bool optimize;
     int fftw_effort;         /* estimate, measure, patient or exhaustive */
     const char *fftw_wisdom; /* a file, or NULL */
+    const char *trace;       /* the timeline's file, or NULL */
 } tt_settings;
 
 /* `settings` holds usable values even after a failure, since the peers must still be told. */
