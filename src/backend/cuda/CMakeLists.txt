@@ -12,7 +12,8 @@ target_link_libraries(tutti-cuda PRIVATE tutti_cuda_compiler tutti_core CUDA::cu
 target_link_options(tutti-cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
 # The linker's stand-in for the driver must not be found at run time.
 get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
-set_target_properties(tutti-cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};${nccl_folder}")
+set_target_properties(tutti-cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF
+                                            INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};${nccl_folder}")
 
 if(TARGET CUDA::curand)
   add_library(tutti-curand MODULE sequences.c)
