@@ -22,10 +22,12 @@ typedef struct tutti_config {
     int device;     /* a CUDA ordinal, or -1: the thread's current device, else Tutti's choice */
     void *stream;   /* the cudaStream_t to run on, or NULL for one of Tutti's own */
     double timeout; /* seconds that a wait may take; 0 for ever; negative for TUTTI_TIMEOUT */
+    /* Not 0: Tutti leaves the calling thread on the CPUs that it has, even if it is unbound. */
+    int keep_affinity;
 } tutti_config;
 
 /* clang-format off */
-#define TUTTI_CONFIG_INIT {sizeof(tutti_config), TUTTI_BACKEND_AUTO, -1, NULL, -1.0}
+#define TUTTI_CONFIG_INIT {sizeof(tutti_config), TUTTI_BACKEND_AUTO, -1, NULL, -1.0, 0}
 /* clang-format on */
 
 /* Makes a communicator of the ranks of `mpi`, which must all call it. `config` may be NULL. If any
