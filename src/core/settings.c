@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DEFAULT_TIMEOUT = 1800 };
+enum { DEFAULT_TIMEOUT = 1800, DEFAULT_WARN_AFTER = 60 };
 
 /* An empty value counts as none, since batch scripts often export one. */
 static const char *setting(const char *name)
@@ -50,10 +50,14 @@ static tutti_status read_seconds(const char *name, double *seconds)
     return TUTTI_OK;
 }
 
-static tutti_status apply_config(const tutti_config *config, tt_settings *settings)
+/* A program that was compiled against an earlier header has a shorter struct. */
+static tutti_status apply_config(const tutti_config *given, tt_settings *settings)
 {
-    if (config->size != sizeof *config)
+    tutti_config whole = TUTTI_CONFIG_INIT;
+    const tutti_config *config = &whole;
+    if (given->size != sizeof whole && given->size != offsetof(tutti_config, keep_affinity))
         return tt_fail(TUTTI_ERR_ARGUMENT, "the tutti_config must start from TUTTI_CONFIG_INIT");
+    memcpy(&whole, given, given->size);
     if ((unsigned)config->backend > TUTTI_BACKEND_CUDA)
         return tt_fail(TUTTI_ERR_ARGUMENT, "config.backend is %d, which is not a tutti_backend",
                        (int)config->backend);
@@ -66,22 +70,32 @@ static tutti_status apply_config(const tutti_config *config, tt_settings *settin
         settings->timeout = config->timeout;
     settings->device = config->device;
     settings->stream = config->stream;
+    settings->bind &= !config->keep_affinity;
     return TUTTI_OK;
 }
 
 tutti_status tt_settings_read(const tutti_config *config, tt_settings *settings)
 {
-    int backend = TUTTI_BACKEND_AUTO, optimize = 1;
-    *settings = (tt_settings){.device = -1, .timeout = DEFAULT_TIMEOUT, .fftw_effort = 1};
+    int backend = TUTTI_BACKEND_AUTO, optimize = 1, bind = 1, singletons = 0;
+    *settings = (tt_settings){.device = -1,
+                              .timeout = DEFAULT_TIMEOUT,
+                              .warn_after = DEFAULT_WARN_AFTER,
+                              .fftw_effort = 1};
     TT_TRY(read_seconds("TUTTI_TIMEOUT", &settings->timeout));
+    TT_TRY(read_seconds("TUTTI_WARN_AFTER", &settings->warn_after));
     TT_TRY(read_choice("TUTTI_BACKEND", "auto|cpu|cuda", &backend));
     TT_TRY(read_choice("TUTTI_OPTIMIZE", "0|1", &optimize));
+    TT_TRY(read_choice("TUTTI_BIND", "0|1", &bind));
+    TT_TRY(read_choice("TUTTI_SINGLETONS", "0|1", &singletons));
     TT_TRY(read_choice("TUTTI_FFTW_EFFORT", "estimate|measure|patient|exhaustive",
                        &settings->fftw_effort));
     settings->fftw_wisdom = setting("TUTTI_FFTW_WISDOM");
     settings->trace = setting("TUTTI_TRACE");
+    settings->flight_folder = setting("TUTTI_FLIGHT_DIR");
     settings->backend = (tutti_backend)backend;
     settings->optimize = optimize;
+    settings->bind = bind;
+    settings->singletons = singletons;
     return config ? apply_config(config, settings) : TUTTI_OK;
 }
 

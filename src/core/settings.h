@@ -9,11 +9,14 @@ typedef struct tt_settings {
     tutti_backend backend;
     int device;
     void *stream;
-    double timeout; /* 0 for never */
+    double timeout, warn_after; /* in seconds; 0 for never */
     bool optimize;
-    int fftw_effort;         /* estimate, measure, patient or exhaustive */
-    const char *fftw_wisdom; /* a file, or NULL */
-    const char *trace;       /* the timeline's file, or NULL */
+    bool bind;                 /* an unbound rank may be bound */
+    bool singletons;           /* a launcher's tasks may each be an MPI job of their own */
+    int fftw_effort;           /* estimate, measure, patient or exhaustive */
+    const char *fftw_wisdom;   /* a file, or NULL */
+    const char *trace;         /* the timeline's file, or NULL */
+    const char *flight_folder; /* or NULL */
 } tt_settings;
 
 /* `settings` holds usable values even after a failure, since the peers must still be told. */
