@@ -12,7 +12,7 @@ add_executable(user-ops user-ops.c)
 target_link_libraries(user-ops PRIVATE tutti_cli)
 if(TUTTI_HAVE_NVCC AND TARGET CUDA::cublas)
   target_sources(user-ops PRIVATE user-ops-gpu.cu)
-  target_compile_definitions(user-ops PRIVATE WITH_CUDA OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_compile_definitions(user-ops PRIVATE WITH_CUDA)
   target_link_libraries(user-ops PRIVATE CUDA::cublas)
 endif()
 

@@ -61,7 +61,9 @@ endif()
 
 add_library(tutti SHARED $<TARGET_OBJECTS:tutti_core>)
 add_library(tutti::tutti ALIAS tutti)
-target_include_directories(tutti PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(tutti PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_definitions(tutti INTERFACE ${TUTTI_NO_MPI_CXX})
+target_compile_features(tutti INTERFACE c_std_11)
 target_link_libraries(tutti PUBLIC MPI::MPI_C PRIVATE tutti_whole)
 target_link_options(tutti PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined
                                   LINKER:-Bsymbolic-functions)
