@@ -10,7 +10,7 @@ install(DIRECTORY docs TYPE DOC)
 # The library loads these from its own folder.
 foreach(module tutti-cuda tutti-curand)
   if(TARGET ${module})
-    install(TARGETS ${module})
+    install(TARGETS ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
 endforeach()
 
