@@ -94,6 +94,7 @@ static share share_of(tutti_comm *comm, const bench_case *which, bool gpu, const
                    .rank = tutti_comm_rank(comm),
                    .ranks = tutti_comm_size(comm),
                    .length = length,
+                   .beside = strcmp(which->name, "overlap") ? 0 : balance_overlap(comm, size),
                    .f64 = has_rows(which) && asked->f64};
 }
 

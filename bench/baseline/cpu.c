@@ -90,3 +90,37 @@ step *cpu_bucket(share mine)
     s->b = allocate(BUCKET_OPS * bucket_pitch(mine.size), sizeof(float));
     return &s->step;
 }
+
+/* `a` and `b` hold the allreduce's elements, and then the others. */
+static void run_overlap(step *self)
+{
+    const state *s = (state *)self;
+    const float *restrict x = (float *)s->a + s->mine.size;
+    float *restrict y = (float *)s->b + s->mine.size;
+    MPI_Allreduce(s->a, s->b, (int)s->mine.size, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    for (int64_t i = 0; i < s->mine.beside; i++)
+        y[i] = 2 * x[i] + 1;
+}
+
+static double check_overlap(step *self)
+{
+    return overlap_result(((state *)self)->b, ((state *)self)->mine);
+}
+
+step *cpu_overlap(share mine)
+{
+    state *s = start(mine, run_overlap);
+    s->step.result = check_overlap;
+    s->a = allocate(mine.size + mine.beside, sizeof(float));
+    s->b = allocate(mine.size + mine.beside, sizeof(float));
+    fill_with_ones(s->a, mine.size + mine.beside);
+    return &s->step;
+}
+
+double overlap_result(const float *values, share mine)
+{
+    double sums[2] = {0, 0};
+    for (int64_t i = 0; i < mine.size + mine.beside; i++)
+        sums[i >= mine.size] += values[i];
+    return sums[0] + sums[1] / (double)mine.beside;
+}

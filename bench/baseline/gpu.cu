@@ -104,8 +104,49 @@ struct bucket : baseline {
     }
 };
 
+__global__ void twice_and_one(const float4 *__restrict__ x, float4 *__restrict__ y, int64_t fours)
+{
+    FOR_EACH (i, fours)
+        y[i] = {2 * x[i].x + 1, 2 * x[i].y + 1, 2 * x[i].z + 1, 2 * x[i].w + 1};
+}
+
+/* One stream. */
+struct overlap : baseline {
+    std::vector<float> host = std::vector<float>(mine.size + mine.beside, 1);
+    float *send = array<float>(mine.size), *recv = array<float>(mine.size);
+    float *x = array<float>(mine.beside), *y = array<float>(mine.beside);
+    ncclComm_t comm = nccl_world();
+
+    explicit overlap(share part) : baseline(part)
+    {
+        CUDA(cudaMemcpy(send, host.data(), mine.size * sizeof(float), cudaMemcpyHostToDevice));
+        CUDA(cudaMemcpy(x, host.data(), mine.beside * sizeof(float), cudaMemcpyHostToDevice));
+    }
+
+    ~overlap() override
+    {
+        ncclCommDestroy(comm);
+    }
+
+    void launch() override
+    {
+        const int64_t fours = (mine.beside + 3) / 4;
+        NCCL(ncclAllReduce(send, recv, mine.size, ncclFloat, ncclSum, comm, stream));
+        twice_and_one<<<(fours + THREADS - 1) / THREADS, THREADS, 0, stream>>>(
+            reinterpret_cast<float4 *>(x), reinterpret_cast<float4 *>(y), fours);
+    }
+
+    double answer() override
+    {
+        CUDA(cudaMemcpy(host.data(), recv, mine.size * sizeof(float), cudaMemcpyDeviceToHost));
+        CUDA(cudaMemcpy(&host[mine.size], y, mine.beside * sizeof(float), cudaMemcpyDeviceToHost));
+        return overlap_result(host.data(), mine);
+    }
+};
+
 } // namespace
 
 MAKER(monte_carlo)
 MAKER(plain_sum)
 MAKER(bucket)
+MAKER(overlap)

@@ -17,6 +17,9 @@ typedef struct bench_case {
 /* Each list ends with {0}. */
 extern const bench_case whole_cases[], fft3d_cases[], local_cases[];
 
+/* The points whose computing takes about as long as an allreduce of `size` f32. Collective. */
+int64_t balance_overlap(tutti_comm *comm, int64_t size);
+
 /* These are given whole rows. */
 extern const bench_case row_cases[];
 

@@ -20,6 +20,7 @@ typedef struct share {
     int64_t first, count;
     int rank, ranks;
     int64_t length; /* of a row, or 1 in a case that has none; it divides the three above */
+    int64_t beside; /* in `overlap`, the points that each rank computes */
     bool f64;       /* whether rows are in double precision */
 } share;
 

@@ -2,6 +2,7 @@
 #include "steps/ours.h"
 
 #include "baseline/baseline.h"
+#include "measure.h"
 
 #include <math.h>
 
@@ -79,10 +80,67 @@ static double bucket_expected(share mine, double *tolerance)
     return (double)(BUCKET_OPS * mine.size * mine.ranks);
 }
 
+static double mean_and_sum(step *self)
+{
+    ours *o = (ours *)self;
+    o->total = o->arrays[2];
+    const double sum = sum_of_total(self);
+    o->total = o->arrays[4];
+    return sum + sum_of_total(self) / (double)o->mine.beside;
+}
+
+/* An allreduce of `size` elements, and a pass over `beside` others. */
+static step *overlap(tutti_comm *comm, share mine)
+{
+    ours *o = start(comm, mine);
+    const tutti_view send = array(o, TUTTI_F32, mine.size), recv = array(o, TUTTI_F32, mine.size),
+                     x = array(o, TUTTI_F32, mine.beside), y = array(o, TUTTI_F32, mine.beside);
+    o->step.result = mean_and_sum;
+    CHECK(tutti_fill(o->rec, &(float){1}, send));
+    CHECK(tutti_fill(o->rec, &(float){1}, x));
+    CHECK(tutti_record_begin(o->rec));
+    tutti_allreduce(o->rec, comm, send, recv, TUTTI_SUM);
+    tutti_zip(o->rec, "y = 2 * x + 1", V(x), V(y));
+    return finish(o);
+}
+
+static double overlap_expected(share mine, double *tolerance)
+{
+    *tolerance = 0;
+    return (double)(mine.size * mine.ranks + 3);
+}
+
+static double seconds_of_overlap(tutti_comm *comm, int64_t size, int64_t beside)
+{
+    enum { RUNS = 9 };
+    double seconds[RUNS];
+    step *s = overlap(comm, (share){.size = size, .beside = beside});
+    for (int run = 0; run < RUNS; run++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        const double started = now();
+        s->run(s);
+        s->wait(s);
+        seconds[run] = over_ranks(now() - started, MPI_MAX);
+    }
+    s->close(s);
+    return percentile(seconds, RUNS, 50);
+}
+
+int64_t balance_overlap(tutti_comm *comm, int64_t size)
+{
+    const bool gpu = tutti_comm_capabilities(comm)->backend == TUTTI_BACKEND_CUDA;
+    const int64_t probe = gpu ? 1 << 28 : 1 << 23;
+    const double share_of_probe =
+        seconds_of_overlap(comm, size, 1) / seconds_of_overlap(comm, 1, probe);
+    return (int64_t)ceil(fmin(share_of_probe, 4) * (double)probe);
+}
+
 const bench_case whole_cases[] = {{"monte-carlo", "paths", 1 << 28, 1 << 24, monte_carlo,
                                    BASELINES(monte_carlo), monte_carlo_expected},
                                   {"exact-sum", "f64 addends", 1 << 28, 1 << 24, exact_sum,
                                    BASELINES(plain_sum), exact_sum_expected},
                                   {"bucket", "f32 in each of 64 allreduces", 256, 256, bucket,
                                    BASELINES(bucket), bucket_expected},
+                                  {"overlap", "f32 in the allreduce", 1 << 20, 1 << 20, overlap,
+                                   BASELINES(overlap), overlap_expected},
                                   {0}};

@@ -51,8 +51,19 @@ struct tt_device_ops {
     /* Either address may be in pageable host memory, and then the call may block. */
     tutti_status (*copy_host)(tt_backend *backend, void *to, const void *from, int64_t bytes);
 
-    /* Between these two, work goes into a graph. With `graph` NULL, the end discards it. */
-    tutti_status (*capture_begin)(tt_backend *backend);
+    /* The queue fans out into the streams of topology/streams.h. A post, of 64, marks how far the
+     * present stream has come, and a switch sends later work to a stream once it has waited for a
+     * mask of posts. A stream's first switch since the last join must wait for one. */
+    tutti_status (*post)(tt_backend *backend, int number);
+    tutti_status (*switch_stream)(tt_backend *backend, int stream, uint64_t posts);
+    /* Returns to the main stream, which waits for the others. */
+    tutti_status (*join_streams)(tt_backend *backend);
+    /* Whether a task uses a work space that others do, so that only one of them can run. */
+    bool (*shares_memory)(const tt_task *task);
+
+    /* Between these two, work goes into a graph, at the priority of a stream. With `graph` NULL,
+     * the end discards it. */
+    tutti_status (*capture_begin)(tt_backend *backend, int stream);
     tutti_status (*capture_end)(tt_backend *backend, tt_graph **graph);
     /* Queues new values for those of a kept task's scalars that the device has not foreseen. */
     tutti_status (*refresh)(tt_backend *backend, tt_task *task, bool anew);

@@ -43,11 +43,33 @@ static const char *kind_of(const tt_step *step, const tt_op *op, size_t calls)
     }
 }
 
-static const char *stream_of(const tutti_program *program, const tt_op *op)
+static void describe_stream(const tutti_program *program, int stream, tt_text *text)
 {
-    if (!program->rec->session->backend->device)
-        return "the calling thread";
-    return tt_op_is_captured(op) ? "the main stream" : "the main stream, outside the graph";
+    if (stream < TT_COMPUTE_STREAMS)
+        tt_text_add(text,
+                    stream == TT_MAIN_STREAM ? "the main stream" : "the second compute stream");
+    TT_EACH (party, &program->parties)
+        for (tt_tier tier = TT_TIER_GPU; tier < TT_TIERS && stream >= TT_COMPUTE_STREAMS; tier++)
+            if (party->streams.of_tier[tier] == stream)
+                tt_text_add(text, "the high-priority %s stream of communicator %llu",
+                            tt_tier_name(tier), (unsigned long long)party->comm->id);
+}
+
+static void describe_place(const tutti_program *program, size_t step, const tt_op *op,
+                           tt_text *text)
+{
+    const tt_placing *own = NULL;
+    TT_EACH (placing, &program->placings)
+        own = placing->step <= step ? placing : own;
+    if (program->rec->session->backend->device) {
+        describe_stream(program, own ? own->stream : TT_MAIN_STREAM, text);
+        tt_text_add(text, "%s", tt_op_is_captured(op) ? "" : ", outside the graph");
+        return;
+    }
+    tt_text_add(text, "the calling thread");
+    TT_EACH (p, &program->placings)
+        if (own && own->meanwhile && p - p->before <= own && own <= p + p->behind && p != own)
+            tt_text_add(text, ", while step %zu waits", p->step + 1);
 }
 
 static void describe_step(const tutti_program *program, size_t number, tt_text *text)
@@ -74,7 +96,9 @@ static void describe_step(const tutti_program *program, size_t number, tt_text *
         tt_text_add(text, " along axis %d", op->lines->axis);
     if (tt_op_stages(op))
         tt_text_add(text, " over %s", tt_view_shape_text(&tt_op_stage(op, 0)->shape, shape));
-    tt_text_add(text, ", on %s\n%s", stream_of(program, op), tt_text_string(&calls));
+    tt_text_add(text, ", on ");
+    describe_place(program, number, op, text);
+    tt_text_add(text, "\n%s", tt_text_string(&calls));
     const tt_origin *origin = &program->origins.at[op->origin];
     if (op->kind != TT_OP_COLLECTIVE && origin->obstacle)
         tt_text_add(text, "    not fused with step %zu: %s\n",

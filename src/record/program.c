@@ -208,19 +208,14 @@ tutti_status tt_program_run_step(const tutti_program *program, const tt_step *st
                            : tt_collective_run(&items->op->collective, &step->party->terms.terms);
 }
 
-static tutti_status run_steps(const tutti_program *program)
-{
-    for (size_t step = 0; step < program->steps.count; step += 1 + program->steps.at[step].span)
-        TT_TRY(tt_program_run_step(program, &program->steps.at[step]));
-    return TUTTI_OK;
-}
-
 tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
 {
     close_generators(program);
     TT_TRY(
         agree(program, refusal->status == TUTTI_OK ? prepare(program) : tt_error_raise(refusal)));
     tutti_status status = tt_pass_schedule(program);
+    if (status == TUTTI_OK)
+        status = tt_pass_place_steps(program);
     if (status == TUTTI_OK && program->graphed)
         status = tt_program_capture(program);
     return fail_parties(program, status);
@@ -236,7 +231,8 @@ tutti_status tt_program_run(tutti_program *program)
             status = tt_agree_on_replay(party->comm, party->sequence, program->site);
     }
     if (status == TUTTI_OK)
-        status = program->stretches.count ? tt_program_launch(program) : run_steps(program);
+        status = program->stretches.count ? tt_program_launch(program)
+                                          : tt_program_run_steps(program, false);
     TT_EACH (use, &program->generators)
         use->rng->draw += use->fills;
     return fail_parties(program, status);
@@ -258,7 +254,7 @@ void tt_program_clear(tutti_program *program)
         tt_rng_release(use->rng);
     TT_EACH (hold, &program->holds)
         tt_heap_release(session->heap, *hold);
-    program->stretches.count = program->origins.count = 0;
+    program->stretches.count = program->origins.count = program->placings.count = 0;
     program->recorded_ops = 0;
     program->elaborate = false;
     program->ops.count = program->temps.count = program->parties.count = program->generators.count =
@@ -278,7 +274,7 @@ void tt_program_retire(tutti_program *program)
                            program->generators.at, program->slots.at,      program->items.at,
                            program->steps.at,      program->transfers.at,  program->holds.at,
                            program->receipts.at,   program->parameters.at, program->stretches.at,
-                           program->origins.at};
+                           program->origins.at,    program->placings.at};
     for (size_t k = 0; k < TT_COUNT_OF(lists); k++)
         free(lists[k]);
     *program = (tutti_program){0};

@@ -3,6 +3,7 @@
 #define TT_RECORD_PROGRAM_H
 
 #include "collective/agree.h"
+#include "topology/streams.h"
 
 typedef struct tt_temp {
     int64_t bytes, offset;
@@ -18,6 +19,7 @@ typedef struct tt_party {
     size_t first_item, items;
     tt_list_terms terms;
     uint64_t sequence; /* of the agreement, by which a replay names the program */
+    tt_link_streams streams;
 } tt_party;
 
 typedef struct tt_generator_use {
@@ -33,6 +35,22 @@ typedef struct tt_step {
      * one more of their stages, and so is run as a part of this one. */
     size_t span;
 } tt_step;
+
+/* Steps are placed in rounds of at most 63, after each of which all streams join. In a mask, bit 0
+ * is the start of the round, and bit k is its k-th placing. */
+enum { TT_ROUND = 63 };
+
+/* Where a step runs, along with those of its span. */
+typedef struct tt_placing {
+    size_t step;
+    /* On a device: */
+    int stream;
+    uint64_t after; /* what it waits for on other streams */
+    bool awaited;
+    /* On the CPU, communication has `before` and `behind` neighbours that run while it waits. */
+    int before, behind;
+    bool meanwhile; /* it is one of those */
+} tt_placing;
 
 /* Where an op of a recording came from, for printing. */
 typedef struct tt_origin {
@@ -77,7 +95,8 @@ struct tutti_program {
     TT_VECTOR(tt_item) items; /* by party, then in call order */
     TT_VECTOR(tt_transfer) transfers;
     TT_VECTOR(tt_step) steps;
-    TT_VECTOR(const void *) holds; /* on the heap's allocations */
+    TT_VECTOR(tt_placing) placings; /* empty if the steps just run one by one */
+    TT_VECTOR(const void *) holds;  /* on the heap's allocations */
     char *temp_memory;
     int64_t temp_bytes;
     TT_VECTOR(tt_stretch) stretches;
@@ -125,6 +144,13 @@ tutti_status tt_program_run(tutti_program *program);
 
 tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step);
 
+/* overlap.c. Runs the steps as they are placed. With `graphs`, a step that begins one of the
+ * stretches launches that, and the other steps of the stretch do nothing. */
+tutti_status tt_program_run_steps(const tutti_program *program, bool graphs);
+
+/* Launches a graph, or queues the step. */
+tutti_status tt_stretch_launch(const tutti_program *program, const tt_stretch *stretch);
+
 /* graphs.c: a kept program on a device. */
 tutti_status tt_program_capture(tutti_program *program);
 tutti_status tt_program_launch(tutti_program *program);
@@ -144,5 +170,6 @@ void tt_pass_pin_parties(tutti_program *program);
 tutti_status tt_pass_place_temps(tutti_program *program);
 tutti_status tt_pass_find_dependencies(tutti_program *program);
 tutti_status tt_pass_schedule(tutti_program *program);
+tutti_status tt_pass_place_steps(tutti_program *program);
 
 #endif

@@ -10,7 +10,7 @@
     X(collectives) X(transfers) X(groups) X(exact) X(zip) X(records) X(aggregates) X(rng) X(fft)   \
     X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)     \
     X(fft_lengths) X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft) X(fft_programs)          \
-    X(fft_plans)
+    X(fft_plans) X(streams)
 /* clang-format on */
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},

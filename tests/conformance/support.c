@@ -192,3 +192,16 @@ static tutti_status copy_views(const tutti_invocation *call)
 }
 
 const tutti_user_op copy_by_user = {.name = "own copy", .cpu = copy_views, .cuda = copy_views};
+
+void expect_printed(const tutti_program *program, tutti_format format, const char *const *words)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    OK(tutti_program_print(program, format, file));
+    assert_int_equal(fclose(file), 0);
+    for (; *words; words++)
+        if (!strstr(text, *words))
+            FAIL("this lacks \"%s\":\n%s", *words, text);
+    free(text);
+}

@@ -63,6 +63,9 @@ tutti_program *finish(void);
 
 tutti_program_info info_of(const tutti_program *program);
 
+/* `words` ends with NULL. */
+void expect_printed(const tutti_program *program, tutti_format format, const char *const *words);
+
 /* Finds a function of a library that the suite does not link to, such as "libcuda.so.1". */
 void find_function(const char *library, const char *name, void *function);
 

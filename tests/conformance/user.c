@@ -185,20 +185,6 @@ static void the_host_reads_one_step_while_the_next_is_queued(void **state)
     OK(tutti_free(world, seen));
 }
 
-static void expect_printed(const tutti_program *program, tutti_format format,
-                           const char *const *words)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *file = open_memstream(&text, &size);
-    OK(tutti_program_print(program, format, file));
-    assert_int_equal(fclose(file), 0);
-    for (; *words; words++)
-        if (!strstr(text, *words))
-            FAIL("this lacks \"%s\":\n%s", *words, text);
-    free(text);
-}
-
 static void a_printed_program_says_what_the_passes_did(void **state)
 {
     (void)state;

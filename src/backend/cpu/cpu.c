@@ -78,14 +78,19 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool graphed, 
     return status;
 }
 
+bool tt_cpu_run_slice(tt_task *task, bool first)
+{
+    return task->op->kind == TT_OP_CHAIN ? tt_tiles_run_slice(&task->tiles, first)
+                                         : tt_cpu_lines_run_slice(task->lines, first);
+}
+
 static tutti_status run(tt_backend *backend, tt_task *task)
 {
-    if (task->op->kind == TT_OP_CHAIN)
-        tt_tiles_run(&task->tiles);
-    else if (task->op->kind == TT_OP_LINES)
-        tt_cpu_lines_run(task->lines);
-    else
+    if (!tt_op_stages(task->op))
         tt_cpu_scan((tt_cpu *)backend, task->op);
+    else
+        for (bool first = true; tt_cpu_run_slice(task, first);)
+            first = false;
     return TUTTI_OK;
 }
 

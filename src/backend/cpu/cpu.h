@@ -21,6 +21,10 @@ typedef struct tt_cpu {
 
 tutti_status tt_cpu_open(const tt_settings *settings, tt_cpu **cpu);
 
+/* Does some microseconds of a chain or of lines, and returns whether there is more to do. The
+ * results have the bits of a whole run. */
+bool tt_cpu_run_slice(tt_task *task, bool first);
+
 void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *combine);
 
 void tt_cpu_copy_view(const tt_view_copy *copy);

@@ -18,12 +18,18 @@ typedef struct {
     tt_tiles tiles;
 } stage;
 
+/* A tile's place in the loop, and how many lines it has. */
+typedef struct {
+    int64_t at[TUTTI_MAX_AXES], lines;
+} place;
+
 struct tt_cpu_lines {
     const tt_lines *lines;
     bool across;
     int64_t tile_lines, pitch; /* as in tt_plan_key */
     tt_fftw_plan *plan[TT_MAX_STAGES - 1];
     char *tile[2]; /* the largest that the plans have on each side; all of them use these */
+    place next;
     stage stage[TT_MAX_STAGES];
 };
 
@@ -181,11 +187,6 @@ tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lin
     return TUTTI_OK;
 }
 
-/* A tile's place in the loop, and how many lines it has. */
-typedef struct {
-    int64_t at[TUTTI_MAX_AXES], lines;
-} place;
-
 static char *corner_of(const tt_operand *operand, const place *p)
 {
     return tt_advance(operand->view.data, p->at[0] * operand->step[0] +
@@ -259,22 +260,25 @@ static void run_tile(tt_cpu_lines *task, const place *p)
     }
 }
 
-void tt_cpu_lines_run(tt_cpu_lines *task)
+bool tt_cpu_lines_run_slice(tt_cpu_lines *task, bool first)
 {
     const int64_t *loop = task->lines->stage[0]->loop;
-    place p;
-    for (int s = 0; s < task->lines->stages; s++)
+    place *p = &task->next;
+    if (first)
+        *p = (place){.at = {loop[1] && loop[ROW] ? 0 : loop[0]}};
+    for (int s = 0; s < task->lines->stages && first; s++)
         if (task->stage[s].computes)
             tt_tiles_begin(&task->stage[s].tiles);
-    for (p.at[0] = 0; p.at[0] < loop[0]; p.at[0]++)
-        for (p.at[1] = 0; p.at[1] < loop[1]; p.at[1]++)
-            for (p.at[ROW] = 0; p.at[ROW] < loop[ROW]; p.at[ROW] += p.lines) {
-                p.lines = tt_min(task->tile_lines, loop[ROW] - p.at[ROW]);
-                run_tile(task, &p);
-            }
-    for (int s = 0; s < task->lines->stages; s++)
+    if (p->at[0] < loop[0]) {
+        p->lines = tt_min(task->tile_lines, loop[ROW] - p->at[ROW]);
+        run_tile(task, p);
+        for (int a = ROW; (p->at[a] += a == ROW ? p->lines : 1) == loop[a] && a > 0; a--)
+            p->at[a] = 0;
+    }
+    for (int s = 0; s < task->lines->stages && p->at[0] == loop[0]; s++)
         if (task->stage[s].computes)
             tt_tiles_end(&task->stage[s].tiles);
+    return p->at[0] < loop[0];
 }
 
 void tt_cpu_lines_release(tt_cpu_lines *task)

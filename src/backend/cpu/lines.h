@@ -8,7 +8,8 @@ typedef struct tt_cpu_lines tt_cpu_lines;
 
 /* `*task` is NULL or has been used before. After a failure, it may still need releasing. */
 tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lines **task);
-void tt_cpu_lines_run(tt_cpu_lines *task);
+/* As tt_cpu_run_slice. */
+bool tt_cpu_lines_run_slice(tt_cpu_lines *task, bool first);
 
 /* Lets go of its plans, and keeps its memory. */
 void tt_cpu_lines_release(tt_cpu_lines *task);

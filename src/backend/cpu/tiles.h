@@ -38,6 +38,8 @@ typedef struct tt_tiles {
     TT_VECTOR(char) memory;
     TT_VECTOR(tt_accumulator) sums; /* one for each exact sum */
     TT_VECTOR(tt_word) bins;        /* the sums of all bins, operand by operand */
+    int64_t loop[TUTTI_MAX_AXES],
+        at[TUTTI_MAX_AXES]; /* of a run, and where its next slice starts */
     tt_partial partial[TT_MAX_OPERANDS];
     tt_word scalar[TT_MAX_SCALARS];
 } tt_tiles;
@@ -45,7 +47,8 @@ typedef struct tt_tiles {
 /* `tiles` is zeroed or has been used before. */
 tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain);
 
-void tt_tiles_run(tt_tiles *tiles);
+/* As tt_cpu_run_slice. */
+bool tt_tiles_run_slice(tt_tiles *tiles, bool first);
 
 /* A run in parts. Between the beginning and the end come planes of the loop's last two axes, each
  * with the address of every operand's first element. */

@@ -284,25 +284,49 @@ void tt_tiles_end(tt_tiles *tiles)
     }
 }
 
-void tt_tiles_run(tt_tiles *tiles)
+static void begin_loop(tt_tiles *tiles)
 {
     const tt_chain *chain = tiles->chain;
-    const tt_operand *operands = chain->operands.at, *live = tt_chain_find(chain, TT_LIVE);
+    const tt_operand *live = tt_chain_find(chain, TT_LIVE);
     const int64_t capacity = chain->shape.axis[0].extent;
-    int64_t loop[TUTTI_MAX_AXES];
-    char *corners[TT_MAX_OPERANDS];
-    memcpy(loop, chain->loop, sizeof loop);
+    memcpy(tiles->loop, chain->loop, sizeof tiles->loop);
+    memset(tiles->at, 0, sizeof tiles->at);
     if (live)
-        loop[chain->live_slot] =
-            loop[chain->live_slot] / tt_max(capacity, 1) *
+        tiles->loop[chain->live_slot] =
+            chain->loop[chain->live_slot] / tt_max(capacity, 1) *
             tt_cpu_live_count(tiles->fault, live->site, live->view.data, capacity);
+    for (int a = 0; a < TUTTI_MAX_AXES; a++)
+        if (tiles->loop[a] == 0 || tt_view_count(&chain->shape) == 0)
+            tiles->loop[0] = 0;
     tt_tiles_begin(tiles);
-    for (int64_t outer = 0; outer < loop[0] && tt_view_count(&chain->shape); outer++)
-        for (int64_t plane = 0; plane < loop[1]; plane++) {
-            for (size_t o = 0; o < chain->operands.count; o++)
-                corners[o] = tt_advance(operands[o].view.data,
-                                        outer * operands[o].step[0] + plane * operands[o].step[1]);
-            tt_tiles_run_plane(tiles, corners, loop[ROW], loop[INNER]);
+}
+
+/* A slice is whole tiles, of one row or of several whole rows. */
+bool tt_tiles_run_slice(tt_tiles *tiles, bool first)
+{
+    enum { SLICE = 1 << 15 };
+    const tt_chain *chain = tiles->chain;
+    int64_t *at = tiles->at, *loop = tiles->loop;
+    if (first)
+        begin_loop(tiles);
+    if (at[0] < loop[0]) {
+        const int64_t columns =
+                          loop[INNER] <= SLICE ? loop[INNER] : tt_round_up(SLICE, tiles->width),
+                      rows = tt_round_up(tt_divide_up(SLICE, loop[INNER]), tiles->rows);
+        const int64_t size[TUTTI_MAX_AXES] = {1, 1, tt_min(rows, loop[ROW] - at[ROW]),
+                                              tt_min(columns, loop[INNER] - at[INNER])};
+        char *corners[TT_MAX_OPERANDS];
+        for (size_t o = 0; o < chain->operands.count; o++) {
+            const int64_t *step = chain->operands.at[o].step;
+            corners[o] = tt_advance(chain->operands.at[o].view.data,
+                                    at[0] * step[0] + at[1] * step[1] + at[ROW] * step[ROW] +
+                                        at[INNER] * step[INNER]);
         }
-    tt_tiles_end(tiles);
+        tt_tiles_run_plane(tiles, corners, size[ROW], size[INNER]);
+        for (int a = INNER; (at[a] += size[a]) == loop[a] && a > 0; a--)
+            at[a] = 0;
+    }
+    if (at[0] == loop[0])
+        tt_tiles_end(tiles);
+    return at[0] < loop[0];
 }

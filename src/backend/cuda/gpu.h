@@ -8,7 +8,12 @@
 
 #include <cuda.h>
 
-enum { TT_MARKS = 64 };
+enum { TT_MARKS = 64, TT_POSTS = 64 };
+
+typedef struct tt_branch {
+    CUstream stream; /* made on first use */
+    bool open;       /* it has work that the main stream has not waited for */
+} tt_branch;
 
 typedef struct tt_kernel {
     tt_digest key;
@@ -32,7 +37,11 @@ typedef struct tt_gpu {
     CUdevice device;
     CUcontext context;
     CUstream stream, capture_stream;
-    CUstream queue; /* the one of those two that takes work now */
+    CUstream queue;                /* the stream that takes work now */
+    CUstream origin;               /* the stream on which a capture began, or NULL */
+    TT_VECTOR(tt_branch) branches; /* by their numbers in the stream plan; the first is unused */
+    bool branched;
+    CUevent post[TT_POSTS];
     bool owns_stream;
     int architecture, multiprocessors;
     int shared_bytes; /* the most that a block may have */

@@ -66,7 +66,7 @@ tutti_status tt_kernel_launch_with(const tt_gpu *gpu, CUfunction function, tt_gr
                                    (unsigned)grid.shared_bytes,
                                    gpu->queue,
                                    &early,
-                                   grid.early && gpu->architecture >= 90};
+                                   grid.early && gpu->architecture >= 90 && !gpu->branched};
     return TT_CU(cuLaunchKernelEx, &config, function, parameters, NULL);
 }
 

@@ -1,5 +1,7 @@
-/* The stream, its marks, and graphs. */
+/* The streams, their marks, and graphs. */
 #include "backend/cuda/gpu.h"
+
+#include "topology/streams.h"
 
 tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers)
 {
@@ -31,6 +33,13 @@ void tt_gpu_close_streams(tt_gpu *gpu)
     for (int m = 0; m < TT_MARKS; m++)
         if (gpu->mark[m])
             (void)cuEventDestroy(gpu->mark[m]);
+    for (int number = 0; number < TT_POSTS; number++)
+        if (gpu->post[number])
+            (void)cuEventDestroy(gpu->post[number]);
+    TT_EACH (branch, &gpu->branches)
+        if (branch->stream)
+            (void)cuStreamDestroy(branch->stream);
+    free(gpu->branches.at);
     if (gpu->fork)
         (void)cuEventDestroy(gpu->fork);
     if (gpu->owns_stream)
@@ -65,12 +74,76 @@ static tutti_status copy_host(tt_backend *backend, void *to, const void *from, i
     return TT_CU(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes, gpu->queue);
 }
 
-/* Relaxed, because a collective's first run may load a kernel or map a peer's memory. */
-static tutti_status capture_begin(tt_backend *backend)
+static tutti_status record(CUevent *event, CUstream stream)
+{
+    if (!*event)
+        TT_TRY(TT_CU(cuEventCreate, event, CU_EVENT_DISABLE_TIMING));
+    return TT_CU(cuEventRecord, *event, stream);
+}
+
+static tutti_status post(tt_backend *backend, int number)
 {
     TT_ENTER(gpu, backend);
-    TT_TRY(TT_CU(cuStreamBeginCapture, gpu->capture_stream, CU_STREAM_CAPTURE_MODE_RELAXED));
-    gpu->queue = gpu->capture_stream;
+    return record(&gpu->post[number], gpu->queue);
+}
+
+static tutti_status find_branch(tt_gpu *gpu, int number, tt_branch **branch)
+{
+    int lowest = 0, highest = 0;
+    while (gpu->branches.count <= (size_t)number)
+        TT_TRY(tt_push(&gpu->branches, (tt_branch){0}));
+    *branch = &gpu->branches.at[number];
+    if ((*branch)->stream)
+        return TUTTI_OK;
+    TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
+    return TT_CU(cuStreamCreateWithPriority, &(*branch)->stream, CU_STREAM_NON_BLOCKING,
+                 number < TT_COMPUTE_STREAMS ? lowest : highest);
+}
+
+static CUstream main_stream(const tt_gpu *gpu)
+{
+    return gpu->origin ? gpu->origin : gpu->stream;
+}
+
+static tutti_status switch_stream(tt_backend *backend, int number, uint64_t posts)
+{
+    TT_ENTER(gpu, backend);
+    tt_branch *branch = NULL;
+    if (number != TT_MAIN_STREAM)
+        TT_TRY(find_branch(gpu, number, &branch));
+    gpu->queue = branch ? branch->stream : main_stream(gpu);
+    for (; posts; posts &= posts - 1)
+        TT_TRY(TT_CU(cuStreamWaitEvent, gpu->queue, gpu->post[__builtin_ctzll(posts)], 0));
+    if (branch)
+        branch->open = gpu->branched = true;
+    return TUTTI_OK;
+}
+
+static tutti_status join_streams(tt_backend *backend)
+{
+    TT_ENTER(gpu, backend);
+    gpu->queue = main_stream(gpu);
+    gpu->branched = false;
+    TT_EACH (branch, &gpu->branches) {
+        if (!branch->open)
+            continue;
+        branch->open = false;
+        TT_TRY(record(&gpu->fork, branch->stream));
+        TT_TRY(TT_CU(cuStreamWaitEvent, gpu->queue, gpu->fork, 0));
+    }
+    return TUTTI_OK;
+}
+
+/* Relaxed, because a collective's first run may load a kernel or map a peer's memory. */
+static tutti_status capture_begin(tt_backend *backend, int number)
+{
+    TT_ENTER(gpu, backend);
+    tt_branch *branch = NULL;
+    if (number != TT_MAIN_STREAM)
+        TT_TRY(find_branch(gpu, number, &branch));
+    CUstream origin = branch ? branch->stream : gpu->capture_stream;
+    TT_TRY(TT_CU(cuStreamBeginCapture, origin, CU_STREAM_CAPTURE_MODE_RELAXED));
+    gpu->queue = gpu->origin = origin;
     return TUTTI_OK;
 }
 
@@ -78,8 +151,10 @@ static tutti_status capture_end(tt_backend *backend, tt_graph **graph)
 {
     TT_ENTER(gpu, backend);
     CUgraph captured = NULL;
+    CUstream origin = gpu->origin;
     gpu->queue = gpu->stream;
-    TT_TRY(TT_CU(cuStreamEndCapture, gpu->capture_stream, &captured));
+    gpu->origin = NULL;
+    TT_TRY(TT_CU(cuStreamEndCapture, origin, &captured));
     const tutti_status status = graph ? TT_CU(cuGraphInstantiate, (CUgraphExec *)graph, captured,
                                               CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
                                       : TUTTI_OK;
@@ -90,7 +165,7 @@ static tutti_status capture_end(tt_backend *backend, tt_graph **graph)
 static tutti_status graph_launch(tt_backend *backend, tt_graph *graph)
 {
     TT_ENTER(gpu, backend);
-    return TT_CU(cuGraphLaunch, (CUgraphExec)graph, gpu->stream);
+    return TT_CU(cuGraphLaunch, (CUgraphExec)graph, gpu->queue);
 }
 
 static void graph_destroy(tt_backend *backend, tt_graph *graph)
@@ -102,10 +177,7 @@ static void graph_destroy(tt_backend *backend, tt_graph *graph)
 static tutti_status mark(tt_backend *backend, uint64_t number)
 {
     TT_ENTER(gpu, backend);
-    CUevent *event = &gpu->mark[number % TT_MARKS];
-    if (!*event)
-        TT_TRY(TT_CU(cuEventCreate, event, CU_EVENT_DISABLE_TIMING));
-    TT_TRY(TT_CU(cuEventRecord, *event, gpu->stream));
+    TT_TRY(record(&gpu->mark[number % TT_MARKS], gpu->stream));
     gpu->last_mark = number;
     return TUTTI_OK;
 }
@@ -115,8 +187,11 @@ static tutti_status reached(tt_backend *backend, uint64_t number, bool *done)
     TT_ENTER(gpu, backend);
     /* A mark whose event has been used again is answered for by the oldest one that has not. */
     const uint64_t kept = gpu->last_mark - number < TT_MARKS ? number : gpu->last_mark + 1;
-    const CUresult result =
+    CUresult result =
         number ? cuEventQuery(gpu->mark[kept % TT_MARKS]) : cuStreamQuery(gpu->stream);
+    TT_EACH (branch, &gpu->branches)
+        if (result == CUDA_SUCCESS && !number && branch->open && !gpu->origin)
+            result = cuStreamQuery(branch->stream);
     *done = result == CUDA_SUCCESS;
     return result == CUDA_ERROR_NOT_READY ? TUTTI_OK : tt_cuda_status(result, "work on the GPU");
 }
@@ -127,6 +202,9 @@ void tt_gpu_add_queue(tt_device_ops *device)
     device->lend = lend;
     device->order = order;
     device->copy_host = copy_host;
+    device->post = post;
+    device->switch_stream = switch_stream;
+    device->join_streams = join_streams;
     device->capture_begin = capture_begin;
     device->capture_end = capture_end;
     device->graph_launch = graph_launch;

@@ -15,7 +15,7 @@ struct tt_task {
     tt_grid grid;
     int64_t finishing_blocks;
     tt_workspace *scratch, *bins, *frame;
-    bool uploaded;
+    bool uploaded, shares_memory;
     tt_lines_head lines;
     tt_chain_arguments arguments[TT_MAX_STAGES];
     /* What the frame will hold when the queue has run. */
@@ -42,6 +42,14 @@ static bool has_role(const tt_task *task, tt_role role)
     return false;
 }
 
+static bool has_epilogue(const tt_task *task)
+{
+    for (int s = 0; s < task->stages; s++)
+        if (tt_chain_has_epilogue(task->chain[s]))
+            return true;
+    return false;
+}
+
 /* A kernel that only maps gets all the `blocks` that it has work for. One that reduces gets only as
  * many as run at once, but enough that none overflows an exact sum's limbs. */
 static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task, int64_t blocks)
@@ -51,16 +59,14 @@ static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task, int64_t bloc
     const int64_t resident =
         (int64_t)gpu->multiprocessors * task->kernel->blocks_per_multiprocessor;
     int64_t most = INT32_MAX / TT_THREADS, groups = 0;
-    bool has_epilogue = false;
-    for (int s = 0; s < task->stages; s++) {
-        has_epilogue |= tt_chain_has_epilogue(task->chain[s]);
+
+    for (int s = 0; s < task->stages; s++)
         groups = tt_max(groups, task->arguments[s].head.groups);
-    }
     if (has_role(task, TT_RESULT) || has_role(task, TT_BINS))
         most = tt_max(resident, groups >> 26);
     else if (has_role(task, TT_LIVE))
         most = LIVE_WAVES * resident;
-    else if (has_epilogue)
+    else if (has_epilogue(task))
         most = tt_clamp(blocks / TURNS_EACH, resident, most);
 
     return tt_clamp(blocks, 1, most);
@@ -139,6 +145,14 @@ static tutti_status prepare_bins(tt_gpu *gpu, const tt_chain *chain, tt_task *ta
         gpu, &gpu->bins, (size_t)(tt_chain_bin_words(chain) + 1) * sizeof(uint64_t), &task->bins);
 }
 
+static tutti_status hold_alone(tt_gpu *gpu, size_t bytes, tt_workspace **held)
+{
+    tt_workspace *own = NULL;
+    const tutti_status status = tt_workspace_hold(gpu, &own, bytes, held);
+    tt_workspace_release(own);
+    return status;
+}
+
 /* The scratch memory has a part for each stage that a kernel may have, and then partial results. */
 static tutti_status prepare_memory(tt_gpu *gpu, bool graphed, tt_task *task)
 {
@@ -154,16 +168,16 @@ static tutti_status prepare_memory(tt_gpu *gpu, bool graphed, tt_task *task)
         if (tt_chain_find(chain, TT_BINS))
             TT_TRY(prepare_bins(gpu, chain, task));
     }
-    TT_TRY(tt_workspace_hold(gpu, &gpu->scratch,
-                             (size_t)tt_round_up(offset[task->stages], 256 * TT_KIB),
-                             &task->scratch));
-    if (graphed && scalars[task->stages]) {
-        tt_workspace *own = NULL;
-        const tutti_status status = tt_workspace_hold(
-            gpu, &own, scalars[task->stages] * sizeof(tt_frame_entry), &task->frame);
-        tt_workspace_release(own);
-        TT_TRY(status);
-    }
+    /* In a graph it is the task's own, so that kernels that reduce can run side by side. */
+    if (graphed && has_epilogue(task))
+        TT_TRY(hold_alone(gpu, (size_t)offset[task->stages], &task->scratch));
+    else
+        TT_TRY(tt_workspace_hold(gpu, &gpu->scratch,
+                                 (size_t)tt_round_up(offset[task->stages], 256 * TT_KIB),
+                                 &task->scratch));
+    task->shares_memory = task->bins || (has_epilogue(task) && !graphed);
+    if (graphed && scalars[task->stages])
+        TT_TRY(hold_alone(gpu, scalars[task->stages] * sizeof(tt_frame_entry), &task->frame));
     for (int s = 0; s < task->stages; s++) {
         tt_chain_head *head = &task->arguments[s].head;
         head->fault = tt_pointer(gpu->fault_alias);
@@ -250,6 +264,11 @@ static tutti_status refresh(tt_backend *backend, tt_task *task, bool anew)
     return TUTTI_OK;
 }
 
+static bool shares_memory(const tt_task *task)
+{
+    return !task->stages || task->shares_memory;
+}
+
 static bool takes_lines(tt_backend *backend, tutti_type type, int64_t length, bool across)
 {
     return tt_lines_fit(type, length, across, ((tt_gpu *)backend)->shared_bytes);
@@ -262,4 +281,5 @@ void tt_gpu_add_tasks(tt_backend_ops *ops, tt_device_ops *device)
     ops->release = release;
     ops->takes_lines = takes_lines;
     device->refresh = refresh;
+    device->shares_memory = shares_memory;
 }
