@@ -89,6 +89,9 @@ struct tt_device_ops {
     tutti_status (*wire_open)(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
                               int sender, tt_wire **wire);
     void (*wire_close)(tt_backend *backend, tt_wire *wire, bool abort);
+    /* Aborts a wire that another thread may be using, whose calls then fail. It must still be
+     * closed, once this has returned. */
+    void (*wire_interrupt)(tt_backend *backend, tt_wire *wire);
     tutti_status (*wire_check)(tt_backend *backend, tt_wire *wire);
     /* Whether the vendor's library has this collective. All ranks get the same answer. */
     bool (*wire_takes)(tt_backend *backend, const tt_call *call);

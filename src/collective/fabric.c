@@ -2,6 +2,8 @@
 #include "collective/comm.h"
 #include "collective/pack.h"
 
+#include <stdio.h>
+
 tutti_status tt_fabric_copy(const tt_fabric *fabric, void *to, const void *from, int64_t bytes)
 {
     if (to == from || bytes == 0)
@@ -53,19 +55,21 @@ tutti_status tt_transfer_mismatch(const tt_transfer *receive, const tt_transfer 
 {
     const tutti_comm *comm = receive->comm;
     const char *site = receive->site ? tt_site_text(receive->site) : "in a collective";
-    const char *host = tt_host_of(comm, receive->peer);
+    char sender[TT_HOST_NAME_BYTES + TT_SITE_BYTES + 8];
+    (void)snprintf(sender, sizeof sender, "%s%s%s", tt_host_of(comm, receive->peer),
+                   other->site ? ", " : "", other->site ? tt_site_text(other->site) : "");
     if (receive->pairing == other->pairing &&
         (receive->count != other->count || receive->type != other->type))
         return tt_fail(TUTTI_ERR_MISMATCH,
                        "rank %d (node %s) sends %lld %s to rank %d, which expects %lld %s (%s)",
-                       receive->peer, host, (long long)other->count, tutti_type_name(other->type),
+                       receive->peer, sender, (long long)other->count, tutti_type_name(other->type),
                        comm->rank, (long long)receive->count, tutti_type_name(receive->type), site);
     return tt_fail(
         TUTTI_ERR_MISMATCH,
         "what rank %d (node %s) sends is not what rank %d receives (%s): a send and its "
         "receive must lie between the same two collectives, and recorded ones pair up in "
         "the order of their recording",
-        receive->peer, host, comm->rank, site);
+        receive->peer, sender, comm->rank, site);
 }
 
 static bool is_to_self(const tt_transfer *transfer, bool sending)
