@@ -74,6 +74,13 @@ struct tt_device_ops {
     tutti_status (*mark)(tt_backend *backend, uint64_t mark);
     tutti_status (*reached)(tt_backend *backend, uint64_t mark, bool *done);
 
+    /* For tracing, so they fail quietly. A stamp is the time at which the present stream gets to
+     * it; the gap is known once both are passed. `range` begins a profiler's range, or with NULL
+     * ends it. */
+    void (*stamp)(tt_backend *backend, int number);
+    bool (*between_stamps)(tt_backend *backend, int first, int second, double *seconds);
+    void (*range)(const char *name);
+
     tutti_status (*export_segment)(tt_backend *backend, const tt_segment *segment,
                                    tt_memory_handle *handle);
     tutti_status (*import_segment)(tt_backend *backend, const tt_memory_handle *handle,

@@ -59,6 +59,7 @@ typedef struct tt_collective {
     tt_pattern pattern;
     bool ragged; /* a v-form */
     bool in_place;
+    uint16_t transform; /* of a distributed FFT's exchange: 1 if inverse, 2, and 4 times a hash */
     tutti_type type;
     tutti_reduce_kind reduction;
     int root;      /* or the peer of a send or a receive */

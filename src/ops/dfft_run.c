@@ -166,14 +166,28 @@ static void size_work_space(const journey *j)
             (tt_temp){.bytes = j->work_bytes, .written = true};
 }
 
+/* Other transforms have exchanges of the same size, so the ranks also compare which this is. */
+static tutti_status sign_exchange(const journey *j, tutti_status added)
+{
+    const tutti_dfft_description *d = &j->dfft->description;
+    const int64_t terms[] = {
+        d->extent[0], d->extent[1], d->extent[2],  d->type,
+        d->fields,    d->grid[0],   d->transposed, j->flags & TUTTI_FFT_NORMALIZE};
+    TT_TRY(added);
+    j->rec->open.ops.at[j->rec->open.ops.count - 1].collective.transform =
+        (uint16_t)(tt_hash_bytes(0, terms, sizeof terms) << 2 | 2 |
+                   (j->direction != TUTTI_FFT_FORWARD));
+    return TUTTI_OK;
+}
+
 static tutti_status add_exchange(journey *j, int k, int whole)
 {
     const station from = j->at;
     j->at = exchange_station(j->dfft, k, whole);
     settle(j, &j->at);
     size_work_space(j);
-    return tutti_alltoall(tutti_at(j->rec, j->site), j->dfft->along[k], whole_buffer(&from),
-                          whole_buffer(&j->at));
+    return sign_exchange(j, tutti_alltoall(tutti_at(j->rec, j->site), j->dfft->along[k],
+                                           whole_buffer(&from), whole_buffer(&j->at)));
 }
 
 static bool is_in_the_way(const tutti_view *in, const tutti_view *out)

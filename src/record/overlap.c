@@ -39,8 +39,11 @@ static tutti_status run_with_backlog(const tutti_program *program, const tt_plac
 tutti_status tt_stretch_launch(const tutti_program *program, const tt_stretch *stretch)
 {
     tt_backend *backend = program->rec->session->backend;
-    return stretch->graph ? backend->device->graph_launch(backend, stretch->graph)
-                          : tt_program_run_step(program, &program->steps.at[stretch->step]);
+    if (!stretch->graph)
+        return tt_program_run_step(program, &program->steps.at[stretch->step]);
+    TT_SPAN(program->rec->trace, "graph", program->site,
+            program->stretches.count > 1 ? tt_stream_of(program, stretch->step) : TT_MAIN_STREAM);
+    return backend->device->graph_launch(backend, stretch->graph);
 }
 
 /* `stretch` is the next to launch, or NULL to queue the steps themselves. */

@@ -26,7 +26,7 @@ static size_t op_of(const tutti_program *program, uint32_t origin)
     return SIZE_MAX;
 }
 
-static const char *kind_of(const tt_step *step, const tt_op *op, size_t calls)
+const char *tt_step_kind(const tt_step *step, const tt_op *op, size_t calls)
 {
     if (step->kind == TT_STEP_TRANSFERS)
         return "transfers";
@@ -58,11 +58,9 @@ static void describe_stream(const tutti_program *program, int stream, tt_text *t
 static void describe_place(const tutti_program *program, size_t step, const tt_op *op,
                            tt_text *text)
 {
-    const tt_placing *own = NULL;
-    TT_EACH (placing, &program->placings)
-        own = placing->step <= step ? placing : own;
+    const tt_placing *own = tt_placing_of(program, step);
     if (program->rec->session->backend->device) {
-        describe_stream(program, own ? own->stream : TT_MAIN_STREAM, text);
+        describe_stream(program, tt_stream_of(program, step), text);
         tt_text_add(text, "%s", tt_op_is_captured(op) ? "" : ", outside the graph");
         return;
     }
@@ -91,7 +89,8 @@ static void describe_step(const tutti_program *program, size_t number, tt_text *
         tt_text_add(text, "step %zu: a wait for earlier transfers\n", number + 1);
         return;
     }
-    tt_text_add(text, "step %zu: %s", number + 1, kind_of(&program->steps.at[number], op, count));
+    tt_text_add(text, "step %zu: %s", number + 1,
+                tt_step_kind(&program->steps.at[number], op, count));
     if (op->kind == TT_OP_LINES)
         tt_text_add(text, " along axis %d", op->lines->axis);
     if (tt_op_stages(op))

@@ -193,8 +193,41 @@ static tutti_status run_transfers(const tutti_program *program, const tt_step *s
         transfers, (int)(last->first + last->count - step->first), &stages);
 }
 
+static const tt_op *first_op(const tutti_program *program, const tt_step *step)
+{
+    return step->kind == TT_STEP_LOCAL         ? &program->ops.at[step->first]
+           : step->kind == TT_STEP_COLLECTIVES ? program->items.at[step->first].op
+                                               : NULL;
+}
+
+static const char *name_for_trace(const tutti_program *program, const tt_step *step)
+{
+    const tt_op *op = first_op(program, step);
+    if (step->kind == TT_STEP_COLLECTIVES && step->count == 1)
+        return tt_patterns[op->collective.pattern].name;
+    return op && op->kind == TT_OP_USER ? op->user->name : tt_step_kind(step, op, 1);
+}
+
+const tt_placing *tt_placing_of(const tutti_program *program, size_t step)
+{
+    const tt_placing *own = NULL;
+    TT_EACH (placing, &program->placings)
+        own = placing->step <= step ? placing : own;
+    return own;
+}
+
+int tt_stream_of(const tutti_program *program, size_t step)
+{
+    const tt_placing *own = tt_placing_of(program, step);
+    return own ? own->stream : TT_MAIN_STREAM;
+}
+
 tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step)
 {
+    TT_SPAN(program->rec->trace, name_for_trace(program, step),
+            step->kind == TT_STEP_TRANSFERS ? program->transfers.at[step->first].site
+                                            : first_op(program, step)->site,
+            tt_stream_of(program, (size_t)(step - program->steps.at)));
     if (step->kind == TT_STEP_LOCAL)
         return tt_run_local(program->rec->session, &program->ops.at[step->first],
                             program->slots.at[step->first].task);
@@ -210,6 +243,7 @@ tutti_status tt_program_run_step(const tutti_program *program, const tt_step *st
 
 tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
 {
+    TT_SPAN(program->rec->trace, "build", program->site, TT_HOST_ONLY_SPAN);
     close_generators(program);
     TT_TRY(
         agree(program, refusal->status == TUTTI_OK ? prepare(program) : tt_error_raise(refusal)));
@@ -223,6 +257,8 @@ tutti_status tt_program_build(tutti_program *program, const tt_error *refusal)
 
 tutti_status tt_program_run(tutti_program *program)
 {
+    TT_SPAN(program->rec->trace, program->kept ? "replay" : "group", program->site,
+            TT_HOST_ONLY_SPAN);
     tutti_status status = TUTTI_OK;
     TT_EACH (party, &program->parties) {
         if (status == TUTTI_OK)

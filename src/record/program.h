@@ -144,6 +144,13 @@ tutti_status tt_program_run(tutti_program *program);
 
 tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step);
 
+/* The placing that has a step, or NULL if there are none; and its stream. */
+const tt_placing *tt_placing_of(const tutti_program *program, size_t step);
+int tt_stream_of(const tutti_program *program, size_t step);
+
+/* print.c. What a step is, in words, given one of its ops and the number of calls in that. */
+const char *tt_step_kind(const tt_step *step, const tt_op *op, size_t calls);
+
 /* overlap.c. Runs the steps as they are placed. With `graphs`, a step that begins one of the
  * stretches launches that, and the other steps of the stretch do nothing. */
 tutti_status tt_program_run_steps(const tutti_program *program, bool graphs);

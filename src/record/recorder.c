@@ -21,9 +21,16 @@ tutti_status tt_require_closed(const tutti_recorder *rec, const char *function)
                    function, rec->recording ? "recording" : "group");
 }
 
-static tutti_status run_collective_now(const tt_op *op)
+static tutti_status run_local_now(tutti_recorder *rec, const char *name, const tt_op *op)
+{
+    TT_SPAN(rec->trace, name, op->site, TT_MAIN_STREAM);
+    return tt_run_local_once(rec->session, op);
+}
+
+static tutti_status run_collective_now(tutti_recorder *rec, const char *name, const tt_op *op)
 {
     tutti_comm *comm = op->collective.comm;
+    TT_SPAN(rec->trace, name, op->site, TT_MAIN_STREAM);
     if (tt_op_is_transfer(op)) {
         const tt_transfer transfer = tt_transfer_of(op);
         return tt_comm_fail(comm, comm->data->ops->exchange(&transfer, 1, NULL));
@@ -92,7 +99,7 @@ tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, si
     rec->open.recorded_ops += open;
     for (tt_op *op = ops; op < ops + count && status == TUTTI_OK; op++)
         if (op->kind != TT_OP_NONE)
-            status = open ? tt_recorder_add(rec, name, op) : tt_run_local_once(rec->session, op);
+            status = open ? tt_recorder_add(rec, name, op) : run_local_now(rec, name, op);
     return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, ops, status);
 }
 
@@ -106,7 +113,7 @@ tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_s
         return status;
     }
     if (status == TUTTI_OK && comm && !tt_recorder_is_open(rec) && !rec->lent)
-        return run_collective_now(op);
+        return run_collective_now(rec, name, op);
     return tt_submit_all(rec, name, op, 1, status);
 }
 
@@ -134,6 +141,7 @@ tutti_status tutti_wait(tutti_recorder *rec)
 {
     TT_REQUIRE(rec);
     TT_TRY(tt_require_closed(rec, __func__));
+    TT_SPAN(rec->trace, "wait", NULL, TT_HOST_ONLY_SPAN);
     TT_TRY(tt_queue_wait(rec->session, 0));
     return tt_report_stray_errors(rec);
 }
@@ -202,6 +210,7 @@ tutti_status tutti_ticket_wait(tutti_recorder *rec, tutti_ticket ticket)
 {
     TT_REQUIRE(rec);
     TT_TRY(check_ticket(rec, ticket, __func__));
+    TT_SPAN(rec->trace, "wait for a ticket", NULL, TT_HOST_ONLY_SPAN);
     TT_TRY(tt_queue_wait(rec->session, ticket.serial));
     return tt_report_stray_errors(rec);
 }

@@ -3,6 +3,7 @@
 #define TT_RECORD_RECORDER_H
 
 #include "record/program.h"
+#include "record/trace.h"
 
 typedef struct tt_open_group {
     tutti_tracker *tracker;
@@ -11,6 +12,7 @@ typedef struct tt_open_group {
 
 struct tutti_recorder {
     tt_session *session;
+    tt_trace *trace;  /* or NULL */
     const char *site; /* of the next op, or NULL */
     bool recording;
     bool lent; /* a user op's callback is running */

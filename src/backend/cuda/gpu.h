@@ -42,6 +42,7 @@ typedef struct tt_gpu {
     TT_VECTOR(tt_branch) branches; /* by their numbers in the stream plan; the first is unused */
     bool branched;
     CUevent post[TT_POSTS];
+    TT_VECTOR(CUevent) stamps;
     bool owns_stream;
     int architecture, multiprocessors;
     int shared_bytes; /* the most that a block may have */

@@ -3,6 +3,8 @@
 
 #include "topology/streams.h"
 
+#include <nvtx3/nvToolsExt.h>
+
 tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers)
 {
     CUcontext owner = gpu->context;
@@ -40,6 +42,10 @@ void tt_gpu_close_streams(tt_gpu *gpu)
         if (branch->stream)
             (void)cuStreamDestroy(branch->stream);
     free(gpu->branches.at);
+    TT_EACH (event, &gpu->stamps)
+        if (*event)
+            (void)cuEventDestroy(*event);
+    free(gpu->stamps.at);
     if (gpu->fork)
         (void)cuEventDestroy(gpu->fork);
     if (gpu->owns_stream)
@@ -196,12 +202,43 @@ static tutti_status reached(tt_backend *backend, uint64_t number, bool *done)
     return result == CUDA_ERROR_NOT_READY ? TUTTI_OK : tt_cuda_status(result, "work on the GPU");
 }
 
+static void stamp(tt_backend *backend, int number)
+{
+    TT_ENTER(gpu, backend);
+    while (gpu->stamps.count <= (size_t)number)
+        if (tt_push(&gpu->stamps, NULL) != TUTTI_OK)
+            return;
+    CUevent *event = &gpu->stamps.at[number];
+    if (*event || cuEventCreate(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
+        (void)cuEventRecord(*event, gpu->queue);
+}
+
+static bool between_stamps(tt_backend *backend, int first, int second, double *seconds)
+{
+    TT_ENTER(gpu, backend);
+    float milliseconds = 0;
+    if ((size_t)tt_max(first, second) >= gpu->stamps.count ||
+        cuEventElapsedTime(&milliseconds, gpu->stamps.at[first], gpu->stamps.at[second]) !=
+            CUDA_SUCCESS)
+        return false;
+    *seconds = 1e-3 * (double)milliseconds;
+    return true;
+}
+
+static void range(const char *name)
+{
+    (void)(name ? nvtxRangePushA(name) : nvtxRangePop());
+}
+
 void tt_gpu_add_queue(tt_device_ops *device)
 {
     device->stream = stream;
     device->lend = lend;
     device->order = order;
     device->copy_host = copy_host;
+    device->stamp = stamp;
+    device->between_stamps = between_stamps;
+    device->range = range;
     device->post = post;
     device->switch_stream = switch_stream;
     device->join_streams = join_streams;
