@@ -1,10 +1,6 @@
 /* Very large messages. Each rank needs a little over 4 GiB. */
 #include "support.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 static const int64_t count = ((int64_t)1 << 31) + 7;
 
 static void fill(tutti_view x, int32_t salt)
@@ -40,15 +36,6 @@ static void all_elements_arrive(void **state)
     OK(tutti_recv(rec, world, x, (rank + ranks - 1) % ranks));
     end(GROUPED);
     check(x, 1, ranks - 1);
-}
-
-static int64_t resident_bytes(void)
-{
-    char text[128] = "", *second = text;
-    FILE *file = fopen("/proc/self/statm", "r");
-    assert_true(file && fgets(text, sizeof text, file) && fclose(file) == 0);
-    (void)strtoll(text, &second, 10);
-    return strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
 /* What a rank has resident includes its near ranks' staging, where it has touched that. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 tutti_comm *world;
 tutti_recorder *rec;
@@ -63,6 +64,15 @@ uint64_t scramble(uint64_t a, uint64_t b, uint64_t c)
 int64_t choose(uint64_t *state, int64_t bound)
 {
     return (int64_t)(scramble(++*state, 7, 7) % (uint64_t)bound);
+}
+
+int64_t resident_bytes(void)
+{
+    char text[128] = "", *second = text;
+    FILE *file = fopen("/proc/self/statm", "r");
+    assert_true(file && fgets(text, sizeof text, file) && fclose(file) == 0);
+    (void)strtoll(text, &second, 10);
+    return strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
 void find_function(const char *library, const char *name, void *function)

@@ -66,6 +66,9 @@ tutti_program_info info_of(const tutti_program *program);
 /* `words` ends with NULL. */
 void expect_printed(const tutti_program *program, tutti_format format, const char *const *words);
 
+/* Of this process, with the shared memory that it has touched. */
+int64_t resident_bytes(void);
+
 /* Finds a function of a library that the suite does not link to, such as "libcuda.so.1". */
 void find_function(const char *library, const char *name, void *function);
 
