@@ -1,5 +1,7 @@
 #include "backend/arena.h"
 
+#include "topology/host.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +15,8 @@
 tutti_status tt_arena_open(tt_arena *arena)
 {
     struct stat about;
-    *arena = (tt_arena){.address = {getpid(), memfd_create("tutti", MFD_CLOEXEC), 0}};
+    *arena =
+        (tt_arena){.address = {getpid(), memfd_create("tutti", MFD_CLOEXEC), 0}, .numa_node = -1};
     if (arena->address.descriptor < 0 || fstat(arena->address.descriptor, &about) != 0)
         return tt_fail(TUTTI_ERR_SYSTEM, "cannot create shared memory: %s", strerror(errno));
     arena->address.inode = about.st_ino;
@@ -65,6 +68,7 @@ tutti_status tt_arena_alloc(tt_arena *arena, tt_segment *segment)
         return tt_fail(TUTTI_ERR_MEMORY, "cannot allocate %lld bytes of shared memory: %s",
                        (long long)bytes, strerror(errno));
     (void)madvise(base, (size_t)bytes, MADV_HUGEPAGE); /* only some hosts allow it */
+    tt_host_place_pages(base, (size_t)bytes, arena->numa_node);
 
     *segment = (tt_segment){base, bytes, offset, false};
     memmove(arena->used.at + place + 1, arena->used.at + place,

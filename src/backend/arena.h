@@ -13,6 +13,7 @@ typedef struct tt_arena_address {
 
 typedef struct tt_arena {
     tt_arena_address address;
+    int numa_node; /* of the pages that it gives from now on, or -1 */
     int64_t file_bytes;
     TT_VECTOR(tt_segment) used; /* by file offset */
 } tt_arena;

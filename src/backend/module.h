@@ -8,7 +8,7 @@
 typedef struct tt_module_request {
     uint32_t version;
     const tt_settings *settings;
-    int local_rank, local_size;
+    int device;                            /* the ordinal to open */
     const char *pretend_host;              /* a name for this rank's emulated node, or NULL */
     void (*set_message)(const char *text); /* the module has no error state of its own */
 } tt_module_request;

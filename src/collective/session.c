@@ -1,20 +1,15 @@
 #include "collective/session.h"
 
-#include "backend/cuda/loader.h"
 #include "collective/device/imports.h"
 #include "collective/notes.h"
+#include "collective/place.h"
 #include "collective/wait.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-/* What each rank tells the others: first where it is, and then what it has opened. */
-typedef struct {
-    tt_host host;
-    tt_arena_address arena;
-} whereabouts;
-
+/* What each rank tells the others once it is placed. */
 typedef struct {
     tutti_backend backend;
     int32_t pretend_node;
@@ -122,23 +117,23 @@ static tutti_status duplicate(tt_session *session, MPI_Comm mpi)
     return TUTTI_OK;
 }
 
-static tutti_status open_device(tt_session *session, tt_module_request *request, holdings *mine)
+static tutti_status open_device(tt_session *session, holdings *mine)
 {
     char pretend_host[TT_HOST_NAME_BYTES + 32];
     (void)snprintf(pretend_host, sizeof pretend_host, "%s-tutti-node-%d",
                    session->peers[session->rank].host, mine->pretend_node);
-    request->pretend_host = mine->pretend_node >= 0 ? pretend_host : NULL;
+    tt_module_request request = {.settings = &session->settings,
+                                 .device = session->placement.device,
+                                 .pretend_host = mine->pretend_node >= 0 ? pretend_host : NULL};
     tt_backend *device = NULL;
-    TT_TRY(tt_cuda_open(request, &device));
-    if (!device) {
-        session->cpu->on_device = tt_cuda_pointer_test();
-        return TUTTI_OK;
-    }
+    const double start = tt_now();
+    TT_TRY(tt_cuda_open(&request, &device));
+    session->placement.backend_seconds += tt_now() - start;
     session->backend = device;
     session->device_heap.backend = device;
     session->heap = &session->device_heap;
     mine->device = device->device->identity(device);
-    mine->concurrent = device->device->concurrent(device);
+    mine->concurrent = session->placement.mps = device->device->concurrent(device);
 
     tt_segment exports = {.bytes = sizeof(tt_exports)};
     TT_TRY(tt_arena_alloc(&session->cpu->arena, &exports));
@@ -147,36 +142,29 @@ static tutti_status open_device(tt_session *session, tt_module_request *request,
     return TUTTI_OK;
 }
 
-static tutti_status settle_on_host(tt_session *session, const whereabouts *all, holdings *mine)
+static tutti_status settle_on_host(tt_session *session, const tt_whereabouts *all, holdings *mine)
 {
-    tt_module_request request = {.settings = &session->settings};
-    uint64_t cpus[TT_CPU_WORDS] = {0};
+    tt_placement *placement = &session->placement;
     mine->reaches_peers = true;
     for (int r = 0; r < session->size; r++) {
         memcpy(session->peers[r].host, all[r].host.name, TT_HOST_NAME_BYTES);
-        if (all[r].host.id != all[session->rank].host.id)
-            continue;
-        request.local_rank += r < session->rank;
-        request.local_size++;
-        for (int word = 0; word < TT_CPU_WORDS; word++)
-            cpus[word] |= all[r].host.cpus[word];
-        if (r != session->rank && !tt_peer_arena_open(&session->peers[r].arena, all[r].arena))
+        if (r != session->rank && all[r].host.id == all[session->rank].host.id &&
+            !tt_peer_arena_open(&session->peers[r].arena, all[r].arena))
             mine->reaches_peers = false;
     }
-    int usable = 0;
-    for (int word = 0; word < TT_CPU_WORDS; word++)
-        usable += __builtin_popcountll(cpus[word]);
-    session->placement = (tt_placement){request.local_rank, request.local_size};
-    session->crowded = request.local_size > usable;
-
-    TT_TRY(tt_settings_pretend_node(request.local_rank, request.local_size, &mine->pretend_node));
-    TT_TRY(open_device(session, &request, mine));
+    placement->reaches_peers = mine->reaches_peers;
+    TT_TRY(tt_settings_pretend_node(placement->local_rank, placement->local_size,
+                                    &mine->pretend_node));
+    if (placement->device >= 0)
+        TT_TRY(open_device(session, mine));
+    else
+        session->cpu->on_device = tt_cuda_pointer_test();
     mine->backend = session->backend->about.backend;
     return TUTTI_OK;
 }
 
 /* Ranks that cannot map each other's memory, as in separate containers, each count as a node. */
-static void label_peers(tt_session *session, const whereabouts *where, const holdings *held)
+static void label_peers(tt_session *session, const tt_whereabouts *where, const holdings *held)
 {
     for (int r = 0; r < session->size; r++) {
         session->peers[r].node = tt_hash(where[r].host.id, (uint64_t)held[r].pretend_node);
@@ -219,14 +207,13 @@ static tutti_status meet_device_peers(tt_session *session, const holdings *held)
     return TUTTI_OK;
 }
 
-static tutti_status start_alone(tt_session *session, whereabouts *mine)
+static tutti_status start_alone(tt_session *session, tt_whereabouts *mine)
 {
     session->peers = calloc((size_t)session->size, sizeof *session->peers);
     if (!session->peers)
         return tt_out_of_memory("the table of ranks");
     for (int r = 0; r < session->size; r++)
         session->peers[r].arena.descriptor = -1;
-    TT_TRY(tt_host_describe(&mine->host));
     TT_TRY(tt_cpu_open(&session->settings, &session->cpu));
     session->backend = session->host_heap.backend = &session->cpu->base;
     session->heap = &session->host_heap;
@@ -234,23 +221,34 @@ static tutti_status start_alone(tt_session *session, whereabouts *mine)
     return TUTTI_OK;
 }
 
-static tutti_status start(tt_session *session, tutti_status status)
+static tutti_status start(tt_session *session, MPI_Comm mpi, tutti_status status)
 {
-    whereabouts my_place = {0}, *where = calloc((size_t)session->size, sizeof *where);
+    tt_gpu_survey survey = {0};
+    tt_gpu_id *gpus = NULL;
+    size_t row = 0;
+    tt_whereabouts my_place = {0}, *where = calloc((size_t)session->size, sizeof *where);
     holdings my_holdings = {0}, *held = calloc((size_t)session->size, sizeof *held);
     if (status == TUTTI_OK && (!where || !held))
         status = tt_out_of_memory("the table of ranks");
     if (status == TUTTI_OK)
         status = start_alone(session, &my_place);
+    if (status == TUTTI_OK)
+        status = tt_place_look(session, mpi, &survey, &my_place);
     status = tt_session_gather(session, status, &my_place, sizeof my_place, where);
+    if (status == TUTTI_OK && where)
+        status = tt_place_gather_gpus(session, where, &survey, &gpus, &row);
     if (status == TUTTI_OK && where && held) {
-        status = settle_on_host(session, where, &my_holdings);
+        status = tt_place_settle(session, where, gpus, row);
+        if (status == TUTTI_OK)
+            status = settle_on_host(session, where, &my_holdings);
         status = tt_session_gather(session, status, &my_holdings, sizeof my_holdings, held);
     }
     if (status == TUTTI_OK && where && held) {
         label_peers(session, where, held);
         status = share_error(session, meet_device_peers(session, held));
     }
+    free(survey.gpus.at);
+    free(gpus);
     free(where);
     free(held);
     return status;
@@ -286,7 +284,7 @@ tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_sta
 
     tutti_status status = duplicate(session, mpi);
     if (status == TUTTI_OK)
-        status = start(session, tt_error_raise(&error));
+        status = start(session, mpi, tt_error_raise(&error));
     if (status == TUTTI_OK) {
         *opened = session;
         return TUTTI_OK;
@@ -317,6 +315,7 @@ tutti_status tt_session_close(tt_session *session)
     const tutti_status status =
         session->connected && !session->tainted ? disconnect(session) : TUTTI_OK;
     tt_notes_close(session);
+    tt_place_leave(session);
     if (session->device_in_use) {
         tt_abandon(session->backend);
     } else if (session->backend && session->backend->device) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <hwloc.h>
+#include <hwloc/glibc-sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,31 +20,84 @@ static uint64_t boot_hash(void)
     return tt_hash_bytes(0, id, length);
 }
 
-static bool read_cpus(hwloc_topology_t topology, uint64_t cpus[TT_CPU_WORDS])
-{
-    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
-    const bool read = allowed && hwloc_topology_load(topology) == 0 &&
-                      hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD) == 0;
-    for (unsigned word = 0; read && word < TT_CPU_WORDS; word++)
-        cpus[word] = hwloc_bitmap_to_ith_ulong(allowed, word);
-    hwloc_bitmap_free(allowed);
-    return read;
-}
-
 tutti_status tt_host_describe(tt_host *host)
 {
+    tt_machine *machine = NULL;
     *host = (tt_host){0};
     (void)gethostname(host->name, sizeof host->name - 1);
     host->id = tt_hash_bytes(boot_hash(), host->name, strlen(host->name));
+    TT_TRY(tt_machine_here(false, &machine));
 
-    hwloc_topology_t topology = NULL;
-    bool read = hwloc_topology_init(&topology) == 0;
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    const bool read = cpus && hwloc_get_cpubind(machine, cpus, HWLOC_CPUBIND_THREAD) == 0;
     if (read) {
-        read = read_cpus(topology, host->cpus);
-        hwloc_topology_destroy(topology);
+        (void)hwloc_cpuset_to_glibc_sched_affinity(machine, cpus, &host->cpus, sizeof host->cpus);
+        /* A set that lacked the machine's last CPUs could not be shared out, or given back. */
+        host->unbound = hwloc_bitmap_isincluded(hwloc_topology_get_allowed_cpuset(machine), cpus) &&
+                        hwloc_bitmap_last(cpus) < CPU_SETSIZE;
     }
+    hwloc_bitmap_free(cpus);
     return read ? TUTTI_OK
-                : tt_fail(TUTTI_ERR_SYSTEM, "hwloc cannot read this machine: %s", strerror(errno));
+                : tt_fail(TUTTI_ERR_SYSTEM, "cannot read this thread's CPUs: %s", strerror(errno));
+}
+
+/* A machine from HWLOC_XMLFILE may be another one, whose CPUs mean nothing here. */
+static tt_machine *real_machine(void)
+{
+    tt_machine *machine = NULL;
+    return tt_machine_here(false, &machine) == TUTTI_OK && hwloc_topology_is_thissystem(machine)
+               ? machine
+               : NULL;
+}
+
+bool tt_host_bind(const cpu_set_t *cpus)
+{
+    return real_machine() && sched_setaffinity(0, sizeof *cpus, cpus) == 0;
+}
+
+bool tt_host_has_default_memory(void)
+{
+    tt_machine *machine = real_machine();
+    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+    hwloc_membind_policy_t policy = HWLOC_MEMBIND_FIRSTTOUCH; /* where a container hides it */
+    if (machine && nodes)
+        (void)hwloc_get_membind(machine, nodes, &policy,
+                                HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
+    hwloc_bitmap_free(nodes);
+    return policy == HWLOC_MEMBIND_FIRSTTOUCH;
+}
+
+static hwloc_obj_t find_node(tt_machine *machine, int numa_node)
+{
+    return machine && numa_node >= 0 && !tt_machine_is_flat(machine)
+               ? hwloc_get_numanode_obj_by_os_index(machine, (unsigned)numa_node)
+               : NULL;
+}
+
+/* Without HWLOC_MEMBIND_STRICT, binding is a preference. */
+void tt_host_place_pages(void *base, size_t bytes, int numa_node)
+{
+    tt_machine *machine = real_machine();
+    hwloc_obj_t node = find_node(machine, numa_node);
+    if (node)
+        (void)hwloc_set_area_membind(machine, base, bytes, node->nodeset, HWLOC_MEMBIND_BIND,
+                                     HWLOC_MEMBIND_BYNODESET);
+}
+
+bool tt_host_begin_preferring(int numa_node)
+{
+    tt_machine *machine = real_machine();
+    hwloc_obj_t node = find_node(machine, numa_node);
+    return node && tt_host_has_default_memory() &&
+           hwloc_set_membind(machine, node->nodeset, HWLOC_MEMBIND_BIND,
+                             HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0;
+}
+
+void tt_host_end_preferring(void)
+{
+    tt_machine *machine = real_machine();
+    (void)hwloc_set_membind(machine, hwloc_topology_get_topology_nodeset(machine),
+                            HWLOC_MEMBIND_DEFAULT, HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
 }
 
 const char *tt_hwloc_version(void)

@@ -8,6 +8,7 @@
 /* The little of the driver's ABI that is needed before the module is loaded. */
 static const char driver_name[] = "libcuda.so.1";
 enum { STUB_LIBRARY = 34, NO_DEVICE = 100, MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_MEMORY = 2 };
+enum { PCI_BUS = 33, PCI_DEVICE = 34, PCI_DOMAIN = 50 };
 typedef int init_function(unsigned flags);
 typedef int attributes_function(unsigned count, int *attributes, void **values, uintptr_t address);
 
@@ -79,18 +80,76 @@ static tutti_status load_module(tt_module_open **open)
                    dlerror());
 }
 
-tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
+typedef struct {
+    int (*count)(int *count);
+    int (*device)(int *device, int ordinal);
+    int (*uuid)(void *uuid, int device);
+    int (*attribute)(unsigned *value, int attribute, int device);
+    int (*current_device)(int *device);
+} survey_functions;
+
+static bool find_survey_functions(survey_functions *cu)
+{
+    void *driver = dlopen(driver_name, RTLD_LAZY);
+    return find_function(driver, "cuDeviceGetCount", &cu->count) &&
+           find_function(driver, "cuDeviceGet", &cu->device) &&
+           find_function(driver, "cuDeviceGetUuid_v2", &cu->uuid) &&
+           find_function(driver, "cuDeviceGetAttribute", &cu->attribute) &&
+           find_function(driver, "cuCtxGetDevice", &cu->current_device);
+}
+
+static tutti_status answered(int code)
+{
+    return code == 0 ? TUTTI_OK
+                     : tt_fail(TUTTI_ERR_SYSTEM, "CUDA cannot describe this node's GPUs (error %d)",
+                               code);
+}
+
+static tutti_status list_gpus(tt_gpu_survey *survey)
+{
+    survey_functions cu;
+    int count = 0, current = 0;
+    if (!find_survey_functions(&cu))
+        return tt_fail(TUTTI_ERR_SYSTEM,
+                       "this node's GPU driver is too old: %s; update it, or set TUTTI_BACKEND=cpu",
+                       dlerror());
+    TT_TRY(answered(cu.count(&count)));
+    const bool has_context = cu.current_device(&current) == 0;
+    for (int ordinal = 0, device = 0; ordinal < count; ordinal++) {
+        tt_gpu_id gpu = {0};
+        TT_TRY(answered(cu.device(&device, ordinal)));
+        TT_TRY(answered(cu.uuid(gpu.uuid, device)));
+        TT_TRY(answered(cu.attribute(&gpu.pci.domain, PCI_DOMAIN, device)));
+        TT_TRY(answered(cu.attribute(&gpu.pci.bus, PCI_BUS, device)));
+        TT_TRY(answered(cu.attribute(&gpu.pci.device, PCI_DEVICE, device)));
+        TT_TRY(tt_push(&survey->gpus, gpu));
+        if (survey->chosen < 0 && has_context && device == current)
+            survey->chosen = ordinal;
+    }
+    return survey->chosen < count
+               ? TUTTI_OK
+               : tt_fail(TUTTI_ERR_ARGUMENT, "config.device is %d, and %d GPUs are visible",
+                         survey->chosen, count);
+}
+
+tutti_status tt_cuda_survey(const tt_settings *settings, tt_gpu_survey *survey)
 {
     bool found = false;
-    tt_module_open *open = NULL;
-    if (request->settings->backend == TUTTI_BACKEND_CPU)
+    *survey = (tt_gpu_survey){.chosen = settings->device};
+    if (settings->backend == TUTTI_BACKEND_CPU)
         return TUTTI_OK;
     TT_TRY(find_gpu(&found));
-    if (!found)
-        return request->settings->backend == TUTTI_BACKEND_AUTO
-                   ? TUTTI_OK
-                   : tt_fail(TUTTI_ERR_UNSUPPORTED,
-                             "the CUDA backend was asked for, but no GPU is visible");
+    if (found)
+        TT_TRY(list_gpus(survey));
+    return survey->gpus.count || settings->backend == TUTTI_BACKEND_AUTO
+               ? TUTTI_OK
+               : tt_fail(TUTTI_ERR_UNSUPPORTED,
+                         "the CUDA backend was asked for, but no GPU is visible");
+}
+
+tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
+{
+    tt_module_open *open = NULL;
     TT_TRY(load_module(&open));
     request->version = TT_MODULE_VERSION;
     request->set_message = set_message;
@@ -99,14 +158,22 @@ tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
 
 #else
 
+static tutti_status refuse(void)
+{
+    return tt_fail(TUTTI_ERR_UNSUPPORTED, "the CUDA backend was asked for, but this build has "
+                                          "none: it needs the CUDA toolkit and NCCL");
+}
+
+tutti_status tt_cuda_survey(const tt_settings *settings, tt_gpu_survey *survey)
+{
+    *survey = (tt_gpu_survey){.chosen = -1};
+    return settings->backend == TUTTI_BACKEND_CUDA ? refuse() : TUTTI_OK;
+}
+
 tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend)
 {
-    (void)backend;
-    return request->settings->backend == TUTTI_BACKEND_CUDA
-               ? tt_fail(TUTTI_ERR_UNSUPPORTED,
-                         "the CUDA backend was asked for, but this build has none: "
-                         "it needs the CUDA toolkit and NCCL")
-               : TUTTI_OK;
+    (void)request, (void)backend;
+    return refuse();
 }
 
 #endif

@@ -5,9 +5,18 @@
 
 #include "backend/cuda/sequences.h"
 #include "backend/module.h"
+#include "topology/placement.h"
 
-/* Opens the CUDA backend, or leaves `*backend` NULL if the settings and the machine mean the CPU.
- */
+typedef struct tt_gpu_survey {
+    TT_VECTOR(tt_gpu_id) gpus; /* by ordinal; the caller frees them, even after a failure */
+    int chosen;                /* by the application, or -1 */
+} tt_gpu_survey;
+
+/* Lists the visible GPUs without making a context on any. It lists none if the settings and the
+ * machine mean the CPU. */
+tutti_status tt_cuda_survey(const tt_settings *settings, tt_gpu_survey *survey);
+
+/* Opens the CUDA backend on a GPU from the survey. */
 tutti_status tt_cuda_open(tt_module_request *request, tt_backend **backend);
 
 /* Loads the cuRAND module on first use. A refusal names the generator that needs it. */

@@ -3,7 +3,6 @@
 
 #include "backend/cuda/fft.h"
 #include "backend/module.h"
-#include "topology/host.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -96,23 +95,6 @@ static void fill_tables(void)
     tt_gpu_add_wires(&device_ops);
 }
 
-/* A device that the application has chosen comes before Tutti's own choice. */
-static tutti_status choose_device(const tt_module_request *request, CUdevice *device)
-{
-    int count = 0, ordinal = request->settings->device;
-    CUcontext current = NULL;
-    TT_TRY(TT_CU(cuDeviceGetCount, &count));
-    TT_TRY(TT_CU(cuCtxGetCurrent, &current));
-    if (ordinal < 0 && current)
-        return TT_CU(cuCtxGetDevice, device);
-    if (ordinal >= count)
-        return tt_fail(TUTTI_ERR_ARGUMENT, "config.device is %d, and %d GPUs are visible", ordinal,
-                       count);
-    return TT_CU(cuDeviceGet, device,
-                 ordinal < 0 ? tt_pick_device(request->local_rank, request->local_size, count)
-                             : ordinal);
-}
-
 static void describe(tt_gpu *gpu)
 {
     const size_t size = sizeof *gpu->text;
@@ -136,7 +118,7 @@ static void describe(tt_gpu *gpu)
 
 static tutti_status start(tt_gpu *gpu, const tt_module_request *request)
 {
-    TT_TRY(choose_device(request, &gpu->device));
+    TT_TRY(TT_CU(cuDeviceGet, &gpu->device, request->device));
     TT_TRY(TT_CU(cuDevicePrimaryCtxRetain, &gpu->context, gpu->device));
     TT_TRY(TT_CU(cuCtxSetCurrent, gpu->context));
     gpu->architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
