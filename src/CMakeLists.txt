@@ -22,16 +22,17 @@ if(TUTTI_HAVE_STRING_STRATEGY)
 endif()
 
 # What both the library and the CUDA module contain.
-add_library(tutti_core OBJECT
-  core/chain.c core/chain_build.c core/lines.c core/op.c core/overlap.c core/text.c core/types.c core/util.c
-  core/view.c core/view_builders.c)
+file(GLOB core CONFIGURE_DEPENDS core/*.c)
+list(FILTER core EXCLUDE REGEX "/(error|settings)\\.c$")
+add_library(tutti_core OBJECT ${core})
 target_link_libraries(tutti_core PUBLIC tutti_internal)
 
 file(GLOB sources CONFIGURE_DEPENDS topology/*.c backend/*.c backend/cpu/*.c collective/*.c
-     collective/*/*.c record/*.c ops/*.c ops/*/*.c)
-set(loops backend/cpu/chain_loops.c backend/cpu/reduce_loops.c)
-list(FILTER sources EXCLUDE REGEX "_loops\\.c$")
-add_library(tutti_objects OBJECT ${sources} core/error.c core/settings.c backend/cuda/loader.c)
+     collective/*/*.c record/*.c ops/*.c ops/*/*.c core/error.c core/settings.c backend/cuda/loader.c)
+file(GLOB loops CONFIGURE_DEPENDS backend/cpu/*_loops.c)
+set(TUTTI_CPU_SOURCES ${core} ${sources} PARENT_SCOPE) # for tests that build the library another way
+list(REMOVE_ITEM sources ${loops})
+add_library(tutti_objects OBJECT ${sources})
 target_compile_options(tutti_objects PRIVATE -fno-tree-slp-vectorize) # its wide loads stall on narrow stores
 target_link_libraries(tutti_objects PUBLIC tutti_internal PkgConfig::HWLOC PkgConfig::FFTW Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -40,7 +41,8 @@ add_library(tutti_whole INTERFACE)
 target_link_libraries(tutti_whole INTERFACE tutti_objects $<TARGET_OBJECTS:tutti_objects>)
 
 set(instruction_sets base)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(TUTTI_AVX AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(tutti_objects PRIVATE TT_HAVE_AVX)
   list(APPEND instruction_sets avx2 avx512)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
