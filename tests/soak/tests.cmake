@@ -1,0 +1,10 @@
+add_executable(soak soak/soak.c soak/mix.c conformance/support.c)
+target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(soak PRIVATE tutti::tutti PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
+
+# Short forms of `soak/run BUILD cpu|cuda RANKS NODES`.
+set(soak ${CMAKE_CURRENT_LIST_DIR}/run ${PROJECT_BINARY_DIR})
+add_job(soak/cpu/3:1 ${soak} cpu 3 1 120000 120)
+add_job(soak/cpu/4:2 ${soak} cpu 4 2 60000 60)
+add_job(soak/cuda/2:1 ${soak} cuda 2 1 60000 60)
+add_job(soak/cuda/2:2 ${soak} cuda 2 2 24000 12)
