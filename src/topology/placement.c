@@ -57,13 +57,12 @@ static int64_t cost_of(const plan *p, int r, const known_gpu *gpu)
                          : p->count <= visible ? r
                                                : (int64_t)r * visible / p->count;
     const int64_t distance =
-        leaves_gpus ? 0 : (int64_t)tt_machine_distance(p->machine, &rank->cpus, &gpu->near);
+        leaves_gpus ? 0 : (int64_t)tt_machine_distance(p->machine, &p->placed[r].cpus, &gpu->near);
     return (distance << 32) + (ordinal - turn) * (ordinal - turn);
 }
 
 static tutti_status choose_gpus(plan *p)
 {
-    TT_TRY(list_gpus(p));
     const size_t gpus = p->gpus.count;
     int64_t *cost = calloc((size_t)p->count * gpus + 1, sizeof *cost), *next = cost;
     if (!cost)
@@ -86,6 +85,7 @@ static const known_gpu *gpu_of(const plan *p, int r)
 static tutti_status list_cores(plan *p)
 {
     const cpu_set_t *allowed = &p->ranks[0].cpus;
+    p->cores.count = 0;
     for (const tt_entrant *rank = p->ranks; rank < p->ranks + p->count; rank++)
         if (p->count == 1 || !rank->unbound || !rank->may_bind || rank->job_rank >= 0 ||
             !CPU_EQUAL(&rank->cpus, allowed))
@@ -165,6 +165,38 @@ static tutti_status choose_cores(plan *p)
     return TUTTI_OK;
 }
 
+static void leave_as_found(plan *p)
+{
+    for (int r = 0; r < p->count; r++) {
+        p->placed[r].binding = p->ranks[r].unbound ? TUTTI_UNBOUND : TUTTI_BOUND_ALREADY;
+        p->placed[r].cpus = p->ranks[r].cpus;
+    }
+}
+
+static bool is_any_far(const plan *p)
+{
+    for (int r = 0; r < p->count; r++)
+        if (gpu_of(p, r) && tt_machine_distance(p->machine, &p->placed[r].cpus,
+                                                &gpu_of(p, r)->near) == TUTTI_OTHER_SOCKET)
+            return true;
+    return false;
+}
+
+/* With GPUs to spare, the ranks first spread over the cores, so as to take GPUs from all sockets.
+ * A binding that would part a rank from its GPU is worse than none. */
+static tutti_status choose(plan *p)
+{
+    leave_as_found(p);
+    TT_TRY(list_gpus(p));
+    if (p->gpus.count > (size_t)p->count)
+        TT_TRY(choose_cores(p));
+    TT_TRY(choose_gpus(p));
+    TT_TRY(choose_cores(p));
+    if (is_any_far(p))
+        leave_as_found(p);
+    return TUTTI_OK;
+}
+
 /* Memory goes where the rank's CPUs and its GPU both are, or else with the CPUs, which poll it. */
 static void conclude(const plan *p, int r, tt_placement *placed)
 {
@@ -194,17 +226,14 @@ tutti_status tt_place(tt_machine *machine, const tt_entrant *ranks, int count,
     cpu_set_t usable = {0};
     for (int r = 0; r < count; r++)
         CPU_OR(&usable, &usable, &ranks[r].cpus);
-    for (int r = 0; r < count; r++)
-        placements[r] =
-            (tt_placement){.local_rank = r,
-                           .local_size = count,
-                           .crowded = count > CPU_COUNT(&usable),
-                           .binding = ranks[r].unbound ? TUTTI_UNBOUND : TUTTI_BOUND_ALREADY,
-                           .cpus = ranks[r].cpus,
-                           .device = -1};
-    tutti_status status = choose_gpus(&p);
-    if (status == TUTTI_OK)
-        status = choose_cores(&p);
+    for (int r = 0; r < count; r++) {
+        p.gpu_of[r] = -1;
+        placements[r] = (tt_placement){.local_rank = r,
+                                       .local_size = count,
+                                       .crowded = count > CPU_COUNT(&usable),
+                                       .device = -1};
+    }
+    const tutti_status status = choose(&p);
     for (int r = 0; status == TUTTI_OK && r < count; r++)
         conclude(&p, r, &placements[r]);
     free(p.gpus.at);
