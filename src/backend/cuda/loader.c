@@ -12,7 +12,7 @@ enum { PCI_BUS = 33, PCI_DEVICE = 34, PCI_DOMAIN = 50 };
 typedef int init_function(unsigned flags);
 typedef int attributes_function(unsigned count, int *attributes, void **values, uintptr_t address);
 
-static attributes_function *get_attributes;
+static _Atomic(attributes_function *) get_attributes; /* threads may make communicators at once */
 
 /* ISO C has no cast from dlsym's pointer to a function's. */
 static bool find_function(void *library, const char *name, void *function)
@@ -33,7 +33,11 @@ static bool is_on_device(const void *address)
 tt_pointer_test *tt_cuda_pointer_test(void)
 {
     void *driver = dlopen(driver_name, RTLD_LAZY | RTLD_NOLOAD);
-    return find_function(driver, "cuPointerGetAttributes", &get_attributes) ? is_on_device : NULL;
+    attributes_function *found = NULL;
+    if (!find_function(driver, "cuPointerGetAttributes", &found))
+        return NULL;
+    get_attributes = found;
+    return is_on_device;
 }
 
 #ifdef TT_CUDA_MODULE
