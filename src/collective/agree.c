@@ -125,23 +125,27 @@ static uint64_t pair_balance(const tt_collective *op, uint64_t salt)
 static tutti_status blame_pair(const tt_collective *op, const char *site)
 {
     tutti_comm *comm = op->comm;
-    int64_t *sent = calloc(2 * (size_t)comm->size, sizeof *sent), *offered = sent + comm->size;
+    struct offer {
+        int64_t count;
+        tt_claim call;
+    } *sent = calloc(2 * (size_t)comm->size, sizeof *sent), *offered = sent + comm->size;
     if (!sent)
         return tt_comm_fail(comm, tt_out_of_memory("the counts of a mismatch"));
+    const tt_claim call = tt_claim_of(tt_signature_of(op, comm->size), site);
     for (int peer = 0; peer < comm->size; peer++)
-        sent[peer] = count_with(op, true, peer);
+        sent[peer] = (struct offer){count_with(op, true, peer), call};
     tutti_status status =
         tt_comm_fail(comm, host_blocks(comm, TT_ALLTOALL, sent, sizeof *sent, offered));
     for (int peer = 0; peer < comm->size && status == TUTTI_OK; peer++)
-        if (offered[peer] != count_with(op, false, peer))
+        if (offered[peer].count != count_with(op, false, peer))
             status = tt_fail(
                 TUTTI_ERR_MISMATCH,
-                "ranks disagree on collective %llu (%s): rank %d (node %s) sends %lld elements "
+                "ranks disagree on collective %llu (%s): rank %d (node %s, %s) sends %lld elements "
                 "to rank %d (node %s, %s), which expects %lld",
-                (unsigned long long)comm->ledger.sequence,
-                tt_call_name(tt_signature_of(op, comm->size)), peer, tt_host_of(comm, peer),
-                (long long)offered[peer], comm->rank, tt_host_of(comm, comm->rank),
-                tt_site_text(site), (long long)count_with(op, false, peer));
+                (unsigned long long)comm->ledger.sequence, tt_call_name(call.signature), peer,
+                tt_host_of(comm, peer), offered[peer].call.site, (long long)offered[peer].count,
+                comm->rank, tt_host_of(comm, comm->rank), call.site,
+                (long long)count_with(op, false, peer));
     free(sent);
     if (comm->failure.status != TUTTI_OK)
         return status;
@@ -151,10 +155,24 @@ static tutti_status blame_pair(const tt_collective *op, const char *site)
     return tt_error_raise(&first);
 }
 
+/* Every rank sends every other an empty message, so one that finds a send in its way can name it.
+ * The others wait in the barrier for that verdict. */
+static tutti_status expose_stray_send(tutti_comm *comm)
+{
+    for (int distance = 1; distance < comm->size; distance++) {
+        const tt_transfer round[] = {
+            {.comm = comm, .peer = (comm->rank + distance) % comm->size, .sending = true},
+            {.comm = comm, .peer = (comm->rank + comm->size - distance) % comm->size}};
+        TT_TRY(comm->host.ops->exchange(round, 2, NULL));
+    }
+    return tt_host_barrier(comm);
+}
+
 static tutti_status check_transfers(tutti_comm *comm, uint64_t balance)
 {
     if (balance == 0)
         return TUTTI_OK;
+    TT_TRY(tt_comm_fail(comm, expose_stray_send(comm)));
     const tt_entry *entry = tt_ledger_find(&comm->ledger, comm->ledger.sequence);
     return tt_comm_fail_quietly(
         comm, tt_fail(TUTTI_ERR_MISMATCH,
@@ -307,7 +325,9 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
                                      0}};
     for (size_t k = 0; k < count; k++) {
         const tt_collective *op = &items[k].op->collective;
-        pledges[HASH].bits += tt_signature_hash(k, tt_signature_of(op, comm->size));
+        const tt_signature signature = tt_signature_of(op, comm->size);
+        tt_ledger_add_detail(&comm->ledger, signature, k, items[k].op->site);
+        pledges[HASH].bits += tt_signature_hash(k, signature);
         if (op->ragged)
             pledges[LONGEST_AND_PAIRS].balance ^= pair_balance(op, k);
     }

@@ -5,6 +5,8 @@
 #include "collective/device/device_comm.h"
 #include "collective/host/exchange.h"
 #include "collective/notes.h"
+#include "collective/watch/flight.h"
+#include "collective/watch/watch.h"
 
 #include <stdio.h>
 
@@ -14,14 +16,24 @@ typedef struct {
     tt_gate_address gates;
 } address;
 
+int tt_comm_rank_of(const tutti_comm *comm, int session_rank)
+{
+    for (int r = 0; r < comm->size; r++)
+        if (comm->session_rank[r] == session_rank)
+            return r;
+    return -1;
+}
+
 static void free_comm(tutti_comm *comm)
 {
     tt_session *session = comm->session;
     size_t kept = 0;
+    tt_watchdog_lock();
     TT_EACH (other, &session->comms)
         if (*other != comm)
             session->comms.at[kept++] = *other;
     session->comms.count = kept;
+    tt_watchdog_unlock();
     tt_device_comm_free(comm);
     tt_board_free(comm);
     tt_layout_free(&comm->host.layout);
@@ -87,7 +99,10 @@ static tutti_status make_comm(tt_session *session, uint64_t id, const int *membe
         TT_TRY(tt_device_comm_make(comm, &mine->gates));
     }
     describe(comm);
-    return tt_push(&session->comms, comm);
+    tt_watchdog_lock();
+    const tutti_status status = tt_push(&session->comms, comm);
+    tt_watchdog_unlock();
+    return status;
 }
 
 /* `addresses` is indexed by `place_of[rank]`, or by rank. */
@@ -118,16 +133,39 @@ static tutti_status hand_over(tutti_comm *comm, tutti_status status, tutti_comm 
     return tt_error_raise(&error);
 }
 
-tutti_status tt_comm_open_root(tt_session *session, tutti_comm **result)
+/* Both kinds of address go in one round. */
+typedef struct {
+    address comm;
+    tt_mail_address mail;
+} first_address;
+
+static tutti_status connect_root(tutti_comm *comm, const first_address *published, address *all)
+{
+    tt_watch *watch = comm->session->watch;
+    for (int r = 0; r < comm->size; r++) {
+        all[r] = published[r].comm;
+        watch->mail.addresses[r] = published[r].mail;
+    }
+    TT_TRY(tt_watch_connect(watch));
+    return connect(comm, all, NULL);
+}
+
+tutti_status tt_comm_open_root(tt_session *session, tutti_status status, tutti_comm **result)
 {
     tutti_comm *comm = NULL;
-    address mine = {0}, *all = calloc((size_t)session->size, sizeof *all);
-    tutti_status status = make_comm(session, session->next_id++, NULL, session->size, &comm, &mine);
-    if (status == TUTTI_OK && !all)
+    first_address mine = {0}, *published = calloc((size_t)session->size, sizeof *published);
+    address *all = calloc((size_t)session->size, sizeof *all);
+    const uint64_t id = session->next_id++;
+    if (status == TUTTI_OK && (!all || !published))
         status = tt_out_of_memory("the ranks' addresses");
-    status = tt_session_gather(session, status, &mine, sizeof mine, all);
-    if (status == TUTTI_OK && comm && all)
-        status = tt_comm_fail(comm, connect(comm, all, NULL));
+    if (status == TUTTI_OK)
+        status = tt_watch_open(session, &mine.mail);
+    if (status == TUTTI_OK)
+        status = make_comm(session, id, NULL, session->size, &comm, &mine.comm);
+    status = tt_session_gather(session, status, &mine, sizeof mine, published);
+    if (status == TUTTI_OK && comm)
+        status = tt_comm_fail(comm, connect_root(comm, published, all));
+    free(published);
     free(all);
     return hand_over(comm, status, result);
 }
@@ -215,14 +253,36 @@ tutti_status tt_comm_close(tutti_comm *comm)
     return tt_error_raise(&error);
 }
 
+/* What the watchdog already knows came first, and may be why a call has now failed. */
+static void fail(tutti_comm *comm, tutti_status status, bool spread)
+{
+    tt_alarm *alarm = &comm->alarm;
+    tt_watchdog_lock();
+    const bool first = alarm->cause.status == TUTTI_OK;
+    tt_error_keep(&comm->failure, first ? status : tt_error_raise(&alarm->cause));
+    /* A mismatch or a timeout reads the same from every rank. */
+    if (spread && status != TUTTI_ERR_MISMATCH && status != TUTTI_ERR_TIMEOUT)
+        tt_set_message("on rank %d (node %s): %s", comm->rank, tt_host_of(comm, comm->rank),
+                       tutti_last_error());
+    tt_error_keep(&alarm->cause, status);
+    alarm->heeded = true;
+    tt_flight_write_unasked(comm);
+    tt_watchdog_unlock();
+
+    comm->session->tainted = true;
+    if (first && spread)
+        tt_watch_raise_alarm(comm);
+    /* What the watchdog has found goes in notes too, in case its letters do not arrive. */
+    if (first ? spread : alarm->found_here)
+        tt_notes_send_failure(comm, -1);
+    tt_board_withdraw(comm);
+    tt_device_comm_abort(comm);
+}
+
 tutti_status tt_comm_fail_quietly(tutti_comm *comm, tutti_status status)
 {
-    if (status != TUTTI_OK && comm->failure.status == TUTTI_OK) {
-        tt_error_keep(&comm->failure, status);
-        comm->session->tainted = true;
-        tt_board_withdraw(comm);
-        tt_device_comm_abort(comm);
-    }
+    if (status != TUTTI_OK && comm->failure.status == TUTTI_OK)
+        fail(comm, status, false);
     return tt_error_raise(&comm->failure);
 }
 
@@ -230,11 +290,7 @@ tutti_status tt_comm_fail(tutti_comm *comm, tutti_status status)
 {
     if (__builtin_expect(status == TUTTI_OK, 1))
         return comm->failure.status == TUTTI_OK ? TUTTI_OK : tt_error_raise(&comm->failure);
-    if (comm->failure.status == TUTTI_OK) {
-        tt_error cause = {0};
-        tt_error_keep(&cause, status);
-        tt_notes_send_failure(comm, &cause);
-        (void)tt_error_raise(&cause);
-    }
-    return tt_comm_fail_quietly(comm, status);
+    if (comm->failure.status == TUTTI_OK)
+        fail(comm, status, true);
+    return tt_error_raise(&comm->failure);
 }

@@ -14,10 +14,19 @@ enum { TT_RECEIVING, TT_SENDING };
 /* The host's traffic with one other rank. Arrays are indexed by direction. */
 typedef struct tt_link {
     uint64_t queued[2], served[2];       /* transfers, which go strictly in turn */
+    uint64_t finished[2];                /* of those; the watchdog reads it */
     uint64_t recorded[2];                /* sends and receives in programs */
     uint64_t cells[2], cells_freed;      /* of its near queues */
     uint64_t pieces[2], peers_pieces[2]; /* of paced GPU transfers, that each end has queued */
 } tt_link;
+
+/* A failure as the watchdog knows it, under its lock. */
+typedef struct tt_alarm {
+    tt_error cause; /* in the words for other ranks */
+    double time;
+    bool found_here; /* by this rank's watchdog */
+    bool heeded;     /* the rank's own thread has failed the communicator */
+} tt_alarm;
 
 struct tutti_comm {
     tt_session *session;
@@ -38,6 +47,9 @@ struct tutti_comm {
     int64_t *scratch;      /* 3 entries for each rank, for a lone v-form */
     tt_board board;
     tutti_capabilities about;
+    tt_alarm alarm;
+    _Atomic double warned,
+        summoned; /* when another rank last looked into a slow wait, or a timeout */
     tt_ledger ledger;
 };
 
@@ -51,8 +63,11 @@ static inline const char *tt_host_of(const tutti_comm *comm, int rank)
     return tt_peer_of(comm, rank)->host;
 }
 
-/* The communicator of all of a new session's ranks. */
-tutti_status tt_comm_open_root(tt_session *session, tutti_comm **comm);
+/* The rank of one of the session's, or -1 if it is no member. */
+int tt_comm_rank_of(const tutti_comm *comm, int session_rank);
+
+/* The communicator of all of a new session's ranks. `earlier` is this rank's error so far. */
+tutti_status tt_comm_open_root(tt_session *session, tutti_status earlier, tutti_comm **comm);
 
 /* `refusal` is this rank's error so far; if any rank has one, all return it. */
 tutti_status tt_comm_split(tutti_comm *parent, int color, int key, tutti_status refusal,

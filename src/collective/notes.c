@@ -15,6 +15,7 @@ typedef struct {
     int32_t from;
     uint64_t comm, sequence, chain;
     uint64_t queued[2]; /* the sender's transfers with the recipient */
+    tt_claim latest[2]; /* of those, for a position */
     uint64_t focus;     /* of an inquiry */
     union {
         uint64_t pieces[2];
@@ -42,6 +43,9 @@ static bool post(tutti_comm *comm, int peer, const letter *contents)
     note->letter.from = comm->rank;
     note->letter.comm = comm->id;
     memcpy(note->letter.queued, comm->links[peer].queued, sizeof contents->queued);
+    for (int side = 0; side < 2 && contents->kind == POSITION; side++)
+        note->letter.latest[side] = tt_ledger_find_transfer(
+            &comm->ledger, side == TT_SENDING ? TT_SEND : TT_RECV, peer, UINT64_MAX);
     /* Synchronous, so that shutting down can tell when every note has been taken. */
     if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, comm->session_rank[peer], NOTE_TAG,
                    session->mpi, &note->request) != MPI_SUCCESS) {
@@ -88,9 +92,13 @@ void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *si
     (void)tt_error_raise(&position.error);
 }
 
-void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause)
+void tt_notes_send_failure(tutti_comm *comm, int peer)
 {
-    post_to_all(comm, &(letter){.kind = FAILURE, .error = *cause});
+    const letter failure = {.kind = FAILURE, .error = comm->alarm.cause};
+    if (peer < 0)
+        post_to_all(comm, &failure);
+    else
+        post(comm, peer, &failure);
 }
 
 tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer)
@@ -201,12 +209,7 @@ static tutti_status judge(const tutti_comm *comm, const letter *own)
 
 static tutti_status adopt_failure(tutti_comm *comm, const letter *note)
 {
-    /* A mismatch reads the same from every rank. */
-    if (note->error.status == TUTTI_ERR_MISMATCH)
-        return tt_comm_fail_quietly(comm, tt_error_raise(&note->error));
-    return tt_comm_fail_quietly(comm,
-                                tt_fail(note->error.status, "on rank %d (node %s): %s", note->from,
-                                        tt_host_of(comm, note->from), note->error.message));
+    return tt_comm_fail_quietly(comm, tt_error_raise(&note->error));
 }
 
 static tutti_status blame_refusal(tutti_comm *comm, const letter *note)
@@ -269,18 +272,13 @@ static bool left_transfer_unmatched(const tutti_comm *comm, const letter *positi
            (theirs[TT_SENDING] > mine[TT_RECEIVING] || theirs[TT_RECEIVING] > mine[TT_SENDING]);
 }
 
+/* This rank is the one that has gone on. */
 static void blame_transfer(tutti_comm *comm, const letter *position)
 {
-    const bool ahead = position->sequence > comm->ledger.sequence;
-    const int gone = ahead ? position->from : comm->rank,
-              left = ahead ? comm->rank : position->from;
-    (void)tt_comm_fail(
-        comm,
-        tt_fail(TUTTI_ERR_MISMATCH,
-                "rank %d (node %s) went on past collective %llu without the send "
-                "or receive that rank %d waits for",
-                gone, tt_host_of(comm, gone),
-                (unsigned long long)(ahead ? comm->ledger.sequence : position->sequence), left));
+    const bool sends =
+        position->queued[TT_SENDING] > comm->links[position->from].queued[TT_RECEIVING];
+    (void)tt_comm_fail(comm, tt_report_unmatched(comm, position->sequence + 1, position->from,
+                                                 sends, position->latest[sends].site));
 }
 
 /* Returns whether the note has no more to tell. */

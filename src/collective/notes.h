@@ -17,7 +17,8 @@ void tt_notes_send_position(tutti_comm *comm, int peer);
  * refuse it alike, the communicator goes on. */
 void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *site);
 
-void tt_notes_send_failure(tutti_comm *comm, const tt_error *cause);
+/* Tells `peer`, or all ranks for -1, why the communicator has failed. */
+void tt_notes_send_failure(tutti_comm *comm, int peer);
 
 /* Tells a peer how many pieces of their paced transfers this rank has queued. */
 tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer);

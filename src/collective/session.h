@@ -7,6 +7,7 @@
 #include "topology/placement.h"
 
 typedef struct tt_note tt_note;
+typedef struct tt_watch tt_watch;
 
 /* Another rank of the session. */
 typedef struct tt_peer {
@@ -45,6 +46,8 @@ typedef struct tt_session {
     bool device_in_use;      /* by a thread that was left behind, so it is never closed */
     bool closing;            /* no more notes are sent */
     tt_meanwhile *meanwhile; /* or NULL */
+    tt_watch *watch;
+    atomic_bool alarmed; /* the watchdog has news of a failure */
     tt_placement placement;
     tt_peer *peers;
     tt_cpu *cpu;

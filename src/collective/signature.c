@@ -7,8 +7,9 @@
 
 tt_signature tt_signature_of(const tt_collective *op, int ranks)
 {
-    tt_signature signature = {(uint8_t)op->pattern,   op->ragged, (uint8_t)op->type,
-                              (uint8_t)op->reduction, op->root,   op->count};
+    tt_signature signature = {(uint8_t)op->pattern,     op->ragged,
+                              (uint8_t)op->type,        (uint8_t)op->reduction,
+                              op->root + op->transform, op->count};
     if (op->ragged) {
         /* Where only pairs of ranks know a count, tt_pair_balance checks it instead. */
         const int64_t *shared = op->pattern == TT_ALLGATHER        ? op->recv.counts
@@ -35,6 +36,28 @@ tt_claim tt_claim_of(tt_signature signature, const char *site)
     if (!kept)
         claim.site[0] = '?';
     return claim;
+}
+
+uint64_t tt_ledger_latest(const tt_ledger *ledger, tt_claim *claim)
+{
+    const uint64_t sequence = __atomic_load_n(&ledger->sequence, __ATOMIC_ACQUIRE);
+    const tt_entry *entry = &ledger->entry[sequence % TT_LEDGER_ENTRIES];
+    *claim = sequence ? tt_claim_of(entry->signature, entry->site)
+                      : tt_claim_of((tt_signature){.call = TT_CALL_NOTHING}, "");
+    return sequence;
+}
+
+tt_claim tt_ledger_find_transfer(const tt_ledger *ledger, tt_pattern pattern, int peer,
+                                 uint64_t turn)
+{
+    const uint64_t latest = __atomic_load_n(&ledger->details, __ATOMIC_ACQUIRE);
+    for (uint64_t k = latest; k > 0 && latest - k < TT_LEDGER_DETAILS; k--) {
+        const tt_detail *detail = &ledger->detail[k % TT_LEDGER_DETAILS];
+        if (detail->signature.call == pattern && detail->signature.root == peer &&
+            detail->number <= turn)
+            return tt_claim_of(detail->signature, detail->site);
+    }
+    return (tt_claim){0};
 }
 
 const char *tt_call_name(tt_signature signature)
@@ -94,6 +117,8 @@ bool tt_claims_differ(const tt_claim *claims, int ranks)
 static const char *field_name(tt_signature signature, field which)
 {
     static const char *const names[FIELDS] = {"the call", "type", "reduction", "root", "count"};
+    if (which == ROOT && signature.call == TT_ALLTOALL)
+        return "the distributed FFT";
     if (which != COUNT)
         return names[which];
     return signature.call == TT_CALL_REPLAY    ? "the program"
@@ -102,24 +127,45 @@ static const char *field_name(tt_signature signature, field which)
                                                : names[COUNT];
 }
 
+static void describe_count(tt_signature signature, char text[TT_VALUE_BYTES])
+{
+    if (signature.call == TT_CALL_REFUSED)
+        (void)snprintf(text, TT_VALUE_BYTES, "%s",
+                       tutti_status_name((tutti_status)signature.count));
+    else if (signature.call == TT_CALL_REPLAY)
+        (void)snprintf(text, TT_VALUE_BYTES, "the one recorded at collective %lld",
+                       (long long)signature.count);
+    else if (signature.ragged && signature.count)
+        (void)snprintf(text, TT_VALUE_BYTES, "one with hash %08x", (unsigned)signature.count);
+    else if (!signature.ragged && signature.call < TT_PATTERN_COUNT && signature.call != TT_BARRIER)
+        (void)snprintf(text, TT_VALUE_BYTES, "%lld", (long long)signature.count);
+}
+
+tt_signature_text tt_signature_describe(tt_signature signature)
+{
+    tt_signature_text text = {"-", "-", "-", "-"};
+    describe_count(signature, text.count);
+    if (signature.call >= TT_PATTERN_COUNT || signature.call == TT_BARRIER)
+        return text;
+    const tt_pattern_info *pattern = &tt_patterns[signature.call];
+    (void)snprintf(text.type, TT_VALUE_BYTES, "%s", tutti_type_name(signature.type));
+    if (pattern->reduces)
+        (void)snprintf(text.reduction, TT_VALUE_BYTES, "%s",
+                       tutti_reduction_name(signature.reduction));
+    if (pattern->rooted || signature.call == TT_SEND || signature.call == TT_RECV)
+        (void)snprintf(text.root, TT_VALUE_BYTES, "%d", signature.root);
+    else if (signature.root)
+        (void)snprintf(text.root, TT_VALUE_BYTES, "%s transform %04x",
+                       signature.root & 1 ? "inverse" : "forward", (unsigned)signature.root >> 2);
+    return text;
+}
+
 static void add_value(tt_text *text, tt_signature signature, field which)
 {
-    if (which == CALL)
-        tt_text_add(text, "%s", tt_call_name(signature));
-    else if (which == TYPE)
-        tt_text_add(text, "%s", tutti_type_name(signature.type));
-    else if (which == REDUCTION)
-        tt_text_add(text, "%s", tutti_reduction_name(signature.reduction));
-    else if (which == ROOT)
-        tt_text_add(text, "%d", signature.root);
-    else if (signature.call == TT_CALL_REFUSED)
-        tt_text_add(text, "%s", tutti_status_name((tutti_status)signature.count));
-    else if (signature.call == TT_CALL_REPLAY)
-        tt_text_add(text, "the one recorded at collective %lld", (long long)signature.count);
-    else if (signature.ragged)
-        tt_text_add(text, "one with hash %08x", (unsigned)signature.count);
-    else
-        tt_text_add(text, "%lld", (long long)signature.count);
+    const tt_signature_text words = tt_signature_describe(signature);
+    const char *const values[FIELDS] = {tt_call_name(signature), words.type, words.reduction,
+                                        words.root, words.count};
+    tt_text_add(text, "%s", values[which]);
 }
 
 static bool agree(const tt_claim *a, const tt_claim *b, field which)
@@ -184,4 +230,18 @@ tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, 
     tt_set_message("%s", text.status == TUTTI_OK ? tt_text_string(&text) : "ranks disagree");
     tt_text_free(&text);
     return TUTTI_ERR_MISMATCH;
+}
+
+tutti_status tt_report_unmatched(const tutti_comm *comm, uint64_t sequence, int peer, bool sends,
+                                 const char *site)
+{
+    const tt_entry *entry = tt_ledger_find(&comm->ledger, sequence);
+    return tt_fail(TUTTI_ERR_MISMATCH,
+                   "rank %d (node %s, %s) %s rank %d (node %s), which went on to collective %llu "
+                   "(%s, %s) with no %s: a send and its receive must lie between the same two "
+                   "collectives",
+                   peer, tt_host_of(comm, peer), *site ? site : "?",
+                   sends ? "sends to" : "receives from", comm->rank, tt_host_of(comm, comm->rank),
+                   (unsigned long long)sequence, entry ? tt_call_name(entry->signature) : "?",
+                   entry ? tt_site_text(entry->site) : "?", sends ? "receive" : "send");
 }

@@ -2,7 +2,7 @@
 #ifndef TT_COLLECTIVE_SIGNATURE_H
 #define TT_COLLECTIVE_SIGNATURE_H
 
-#include "core/op.h"
+#include "collective/fabric.h"
 
 #include <string.h>
 
@@ -22,12 +22,20 @@ enum {
 typedef struct tt_signature {
     uint8_t call; /* a tt_pattern, or one of the above */
     uint8_t ragged, type, reduction;
-    int32_t root;
+    int32_t root; /* or for an alltoall, its `transform` */
     int64_t
         count; /* or the hash of counts that all ranks know, of a program, or a refusal's status */
 } tt_signature;
 
 tt_signature tt_signature_of(const tt_collective *op, int ranks);
+
+static inline tt_signature tt_signature_of_transfer(const tt_transfer *t)
+{
+    return (tt_signature){.call = t->sending ? TT_SEND : TT_RECV,
+                          .type = (uint8_t)t->type,
+                          .root = t->peer,
+                          .count = t->count};
+}
 
 static inline uint64_t tt_signature_hash(uint64_t hash, tt_signature signature)
 {
@@ -36,7 +44,7 @@ static inline uint64_t tt_signature_hash(uint64_t hash, tt_signature signature)
     return tt_hash(tt_hash(hash, word[0]), word[1]);
 }
 
-enum { TT_LEDGER_ENTRIES = 1024, TT_SITE_BYTES = 48 };
+enum { TT_LEDGER_ENTRIES = 1024, TT_LEDGER_DETAILS = 256, TT_SITE_BYTES = 48 };
 
 typedef struct tt_entry {
     tt_signature signature;
@@ -44,18 +52,40 @@ typedef struct tt_entry {
     const char *site;
 } tt_entry;
 
+/* What takes no sequence number: a send or a receive, or one collective of a list. */
+typedef struct tt_detail {
+    tt_signature signature; /* its root is the peer of a send or a receive */
+    uint64_t sequence;      /* of the collective before it, or of its list */
+    uint64_t number;        /* its turn with that peer, or its place in the list, from 0 */
+    const char *site;
+} tt_detail;
+
 /* `chain` hashes every signature so far, and travels with all data. So a rank that takes data from
- * another has compared their whole histories, and one that only sent learns at its next receipt. */
+ * another has compared their whole histories, and one that only sent learns at its next receipt.
+ * The ledger is the flight recorder too. The watchdog reads it, so each count is released. */
 typedef struct tt_ledger {
     uint64_t sequence, chain;
+    uint64_t details;
+    uint64_t confirmed; /* on a GPU: the sequence number when its queue was last seen empty */
     tt_entry entry[TT_LEDGER_ENTRIES]; /* the latest, by sequence number */
+    tt_detail detail[TT_LEDGER_DETAILS];
 } tt_ledger;
 
 static inline void tt_ledger_add(tt_ledger *ledger, tt_signature signature, const char *site)
 {
+    const uint64_t sequence = ledger->sequence + 1;
     ledger->chain = tt_signature_hash(ledger->chain, signature);
-    ledger->entry[++ledger->sequence % TT_LEDGER_ENTRIES] =
-        (tt_entry){signature, ledger->chain, site};
+    ledger->entry[sequence % TT_LEDGER_ENTRIES] = (tt_entry){signature, ledger->chain, site};
+    __atomic_store_n(&ledger->sequence, sequence, __ATOMIC_RELEASE);
+}
+
+static inline void tt_ledger_add_detail(tt_ledger *ledger, tt_signature signature, uint64_t number,
+                                        const char *site)
+{
+    const uint64_t count = ledger->details + 1;
+    ledger->detail[count % TT_LEDGER_DETAILS] =
+        (tt_detail){signature, ledger->sequence, number, site};
+    __atomic_store_n(&ledger->details, count, __ATOMIC_RELEASE);
 }
 
 /* NULL if it is yet to come, or too old. */
@@ -75,14 +105,36 @@ typedef struct tt_claim {
 
 tt_claim tt_claim_of(tt_signature signature, const char *site);
 
+/* From any thread. Returns the latest sequence number, and sets `claim` to its call. */
+uint64_t tt_ledger_latest(const tt_ledger *ledger, tt_claim *claim);
+
+/* From any thread. The latest TT_SEND or TT_RECV with a peer whose turn is at most `turn`. */
+tt_claim tt_ledger_find_transfer(const tt_ledger *ledger, tt_pattern pattern, int peer,
+                                 uint64_t turn);
+
 /* The file name and line of a call site. */
 const char *tt_site_text(const char *site);
 
 const char *tt_call_name(tt_signature signature);
 
+enum { TT_VALUE_BYTES = 64 };
+
+/* A signature's fields in words, with "-" for those that its call does not have. */
+typedef struct tt_signature_text {
+    char type[TT_VALUE_BYTES], reduction[TT_VALUE_BYTES], root[TT_VALUE_BYTES],
+        count[TT_VALUE_BYTES];
+} tt_signature_text;
+
+tt_signature_text tt_signature_describe(tt_signature signature);
+
 bool tt_claims_differ(const tt_claim *claims, int ranks);
 
 /* Sets the message for claims that differ, one for each rank. `what` is like "collective 7". */
 tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, const char *what);
+
+/* Sets the message for a send or a receive of `peer`'s that this rank did not match before its
+ * collective `sequence`. */
+tutti_status tt_report_unmatched(const tutti_comm *comm, uint64_t sequence, int peer, bool sends,
+                                 const char *site);
 
 #endif

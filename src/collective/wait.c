@@ -2,29 +2,86 @@
 
 #include "collective/device/device_comm.h"
 #include "collective/notes.h"
+#include "collective/watch/blame.h"
+#include "collective/watch/flight.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 #include <time.h>
 
 /* All in seconds since a wait proved slow. */
-static const double YIELD_AFTER = 100e-6, SLEEP_AFTER = 0.2, FIRST_AUDIT = 0.1, REPORT_AFTER = 60;
+static const double YIELD_AFTER = 100e-6, SLEEP_AFTER = 0.2, FIRST_AUDIT = 0.1;
 
-static void describe(const tt_waiter *waiter, double seconds)
+/* Seconds. A longer gap between two looks means that the process was suspended, and does not count.
+ * When a rank has begun to look into a timeout, the others give it time to come to its verdict. */
+static const double LONGEST_GAP = 3, TIME_FOR_VERDICT = 3;
+
+static const char QUEUE[] = "its queue on the GPU";
+
+/* The communicator whose ranks can be asked about a wait, or NULL. */
+static tutti_comm *scene_of(const tt_waiter *waiter)
 {
-    const tutti_comm *comm = waiter->comm;
-    char awaited[TT_HOST_NAME_BYTES + 32];
-    if (comm && waiter->peer >= 0)
-        (void)snprintf(awaited, sizeof awaited, "rank %d (node %s)", waiter->peer,
-                       tt_host_of(comm, waiter->peer));
-    const char *what = comm && waiter->peer >= 0 ? awaited : waiter->what;
-    const tt_entry *last = comm ? tt_ledger_find(&comm->ledger, comm->ledger.sequence) : NULL;
-    if (last)
-        tt_set_message("rank %d has waited %.1f s for %s, in or after collective %llu (%s, %s)",
-                       comm->rank, seconds, what, (unsigned long long)comm->ledger.sequence,
-                       tt_call_name(last->signature), tt_site_text(last->site));
-    else
-        tt_set_message("rank %d has waited %.1f s for %s", waiter->session->rank, seconds, what);
+    const tt_session *session = waiter->session;
+    return waiter->what == QUEUE && session->comms.count ? session->comms.at[0] : waiter->comm;
+}
+
+static tt_stall stall_of(const tt_waiter *waiter, const tutti_comm *comm)
+{
+    const tt_transfer *transfer = waiter->transfer;
+    tt_stall stall = {.kind = waiter->comm ? TT_IN_COLLECTIVE : TT_ON_QUEUE,
+                      .peer = waiter->peer < 0 ? -1 : comm->session_rank[waiter->peer],
+                      .comm = comm->id};
+    stall.sequence = tt_ledger_latest(&comm->ledger, &stall.call);
+    if (transfer && transfer->pairing != TT_PAIRED_IN_COLLECTIVE) {
+        stall.kind = TT_IN_TRANSFER;
+        stall.call = tt_claim_of(tt_signature_of_transfer(transfer), transfer->site);
+    }
+    return stall;
+}
+
+static void describe(const tt_waiter *waiter, double seconds, tt_question question)
+{
+    const tutti_comm *comm = scene_of(waiter);
+    if (!comm) {
+        tt_set_message("rank %d has waited %.1f s for %s", waiter->session->rank, seconds,
+                       waiter->what);
+        return;
+    }
+    const tt_stall stall = stall_of(waiter, comm);
+    tt_blame(comm, &stall, seconds, question);
+    if (waiter->comm && waiter->what)
+        tt_set_message("%s; the wait is for %s", tutti_last_error(), waiter->what);
+}
+
+/* To look into a wait takes a letter to every rank, so one rank does it for all: the first whose
+ * time comes, and lower ranks come first. The others see its questions, and hold back. */
+static tutti_status keep_deadline(tt_waiter *waiter, double now)
+{
+    const tt_settings *settings = &waiter->session->settings;
+    const tutti_comm *comm = scene_of(waiter);
+    const double waited = now - waiter->start,
+                 counted = waited - (comm ? 0.03 * log2(1 + comm->rank) : 0);
+    if (settings->timeout > 0 && counted > settings->timeout) {
+        if (comm && atomic_load(&comm->summoned) > fmax(waiter->start, now - TIME_FOR_VERDICT))
+            return TUTTI_OK;
+        describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_FAIL});
+        return tt_fail(TUTTI_ERR_TIMEOUT, "timed out: %s; TUTTI_TIMEOUT sets the limit",
+                       tutti_last_error());
+    }
+    if (settings->warn_after == 0 || counted <= settings->warn_after || waiter->reported)
+        return TUTTI_OK;
+    waiter->reported = true;
+    if (comm && atomic_load(&comm->warned) > waiter->start)
+        return TUTTI_OK;
+    describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_WARN});
+    (void)fprintf(stderr, "tutti: %s\n", tutti_last_error());
+    if (comm) {
+        tt_watchdog_lock();
+        tt_flight_write_unasked(comm);
+        tt_watchdog_unlock();
+    }
+    return TUTTI_OK;
 }
 
 static void audit(const tt_waiter *waiter)
@@ -40,11 +97,14 @@ static void audit(const tt_waiter *waiter)
 tutti_status tt_waiter_look_around(tt_waiter *waiter)
 {
     tt_session *session = waiter->session;
-    const double now = tt_now(), timeout = session->settings.timeout;
+    const double now = tt_now();
     if (waiter->start == 0) {
         waiter->start = now;
         waiter->next_audit = FIRST_AUDIT;
+    } else if (now - waiter->last_look > LONGEST_GAP) {
+        waiter->start += now - waiter->last_look - LONGEST_GAP;
     }
+    waiter->last_look = now;
     const double waited = now - waiter->start;
     if (waited < YIELD_AFTER)
         waiter->spins = 0;
@@ -56,6 +116,7 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
     if (session->crowded && waited < YIELD_AFTER)
         return TUTTI_OK;
 
+    tt_watch_heed_alarms(session);
     if (session->connected)
         TT_TRY(tt_notes_read(session));
     if (waiter->comm && waiter->comm->failure.status != TUTTI_OK)
@@ -64,17 +125,11 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
         waiter->next_audit = 2 * waited;
         audit(waiter);
     }
-    if (timeout > 0 && waited > timeout) {
-        describe(waiter, waited);
-        return tt_fail(TUTTI_ERR_TIMEOUT, "timed out: %s; TUTTI_TIMEOUT sets the limit",
-                       tutti_last_error());
+    if (waited >= FIRST_AUDIT && scene_of(waiter)) {
+        const tt_stall stall = stall_of(waiter, scene_of(waiter));
+        tt_watch_stall(session->watch, &stall);
     }
-    if (waited > REPORT_AFTER && !waiter->reported) {
-        waiter->reported = true;
-        describe(waiter, waited);
-        (void)fprintf(stderr, "tutti: %s\n", tutti_last_error());
-    }
-    return TUTTI_OK;
+    return waited < YIELD_AFTER ? TUTTI_OK : keep_deadline(waiter, now);
 }
 
 static tutti_status first_failure(const tt_session *session)
@@ -103,16 +158,19 @@ tutti_status tt_queue_test(tt_session *session, uint64_t mark, bool *done)
         const tutti_status status = backend->device->reached(backend, mark, done);
         if (status != TUTTI_OK)
             return fail_all(session, status);
-        /* A near rank that gave up has let the queue through, with nothing done. */
+        /* The watchdog, or a near rank that gave up, lets the queue through with nothing done. */
+        tt_watch_heed_alarms(session);
         TT_EACH (comm, &session->comms)
-            (void)tt_comm_fail(*comm, tt_device_comm_check(*comm));
+            if (tt_comm_fail(*comm, tt_device_comm_check(*comm)) == TUTTI_OK && *done && mark == 0)
+                __atomic_store_n(&(*comm)->ledger.confirmed, (*comm)->ledger.sequence,
+                                 __ATOMIC_RELAXED);
     }
     return first_failure(session);
 }
 
 tutti_status tt_queue_wait(tt_session *session, uint64_t mark)
 {
-    tt_waiter waiter = tt_waiter_for_session(session, "its queue on the GPU");
+    tt_waiter waiter = tt_waiter_for_session(session, QUEUE);
     for (bool done = false;;) {
         TT_TRY(tt_queue_test(session, mark, &done));
         if (done)

@@ -7,18 +7,26 @@
 
 typedef struct tt_waiter {
     tt_session *session;
-    tutti_comm *comm; /* whose failure ends the wait, or NULL */
-    const char *what; /* is awaited, if `peer` is -1 */
-    int peer;
+    tutti_comm *comm;            /* whose failure ends the wait, or NULL */
+    const char *what;            /* is awaited, unless that is other ranks of `comm` */
+    const tt_transfer *transfer; /* or NULL */
+    int peer;                    /* or -1 */
     unsigned spins;
-    double start, next_audit; /* 0 until the wait has proved slow */
+    /* The rest is set once the wait has proved slow. */
+    double start, last_look, next_audit;
     bool reported;
 } tt_waiter;
 
 static inline tt_waiter tt_waiter_for_rank(tutti_comm *comm, int peer)
 {
-    return (tt_waiter){
-        .session = comm->session, .comm = comm, .what = "the other ranks", .peer = peer};
+    return (tt_waiter){.session = comm->session, .comm = comm, .peer = peer};
+}
+
+static inline tt_waiter tt_waiter_for_transfer(const tt_transfer *transfer)
+{
+    tt_waiter waiter = tt_waiter_for_rank(transfer->comm, transfer->peer);
+    waiter.transfer = transfer;
+    return waiter;
 }
 
 static inline tt_waiter tt_waiter_for_session(tt_session *session, const char *what)

@@ -2,16 +2,24 @@
 #include "record/recorder.h"
 
 #include "collective/wait.h"
+#include "collective/watch/watch.h"
 
 static void free_recorder(tutti_recorder *rec)
 {
     if (!rec)
         return;
+    rec->trace = NULL;
     tt_program_retire(&rec->open);
     tt_chain_free(&rec->chain);
     free(rec->groups.at);
     free(rec->programs.at);
     free(rec);
+}
+
+static tutti_status close_session(tt_session *session)
+{
+    tt_watch_close(session);
+    return tt_session_close(session);
 }
 
 tutti_status tutti_comm_create(MPI_Comm mpi, const tutti_config *config, tutti_comm **comm)
@@ -29,13 +37,15 @@ tutti_status tutti_comm_create(MPI_Comm mpi, const tutti_config *config, tutti_c
     if (session && rec) {
         rec->session = session;
         rec->open.rec = session->recorder = rec;
-        tt_error_keep(&error, tt_comm_open_root(session, comm));
+        tt_error_keep(&error,
+                      tt_comm_open_root(session, tt_trace_open(session, &rec->trace), comm));
         if (error.status == TUTTI_OK)
             return TUTTI_OK;
+        (void)tt_trace_close(rec->trace);
     }
     free_recorder(rec);
     if (session)
-        (void)tt_session_close(session);
+        (void)close_session(session);
     return tt_error_raise(&error);
 }
 
@@ -94,8 +104,9 @@ tutti_status tutti_comm_destroy(tutti_comm *comm)
     tt_error_keep(&error, tt_comm_close(comm));
     if (last) {
         tt_error_keep(&error, tt_report_stray_errors(rec));
+        tt_error_keep(&error, tt_trace_close(rec->trace));
         free_recorder(rec);
-        tt_error_keep(&error, tt_session_close(session));
+        tt_error_keep(&error, close_session(session));
     }
     return tt_error_raise(&error);
 }

@@ -2,8 +2,10 @@
 #include "backend/cuda/gpu.h"
 
 #include <nccl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum { EVENTS = 16 };
 
@@ -12,7 +14,9 @@ struct tt_wire {
     CUstream side;        /* for transfers that run beside the queue */
     CUevent done[EVENTS]; /* of the latest starts there, by number */
     uint64_t starts;
-    bool forked; /* during a start */
+    bool forked;      /* during a start */
+    atomic_int users; /* calls that are inside NCCL with it */
+    atomic_bool interrupted;
 };
 
 static tutti_status nccl_status(ncclResult_t result, const char *function)
@@ -42,11 +46,38 @@ static tutti_status wire_make_id(tt_backend *backend, tt_wire_id *id)
     return TUTTI_OK;
 }
 
+/* Each use is followed by `leave`, whatever the status. */
+static tutti_status use(tt_wire *wire)
+{
+    atomic_fetch_add(&wire->users, 1);
+    return atomic_load(&wire->interrupted)
+               ? tt_fail(TUTTI_ERR_SYSTEM, "NCCL was aborted, as another rank has failed")
+               : TUTTI_OK;
+}
+
+static tutti_status leave(tt_wire *wire, tutti_status status)
+{
+    atomic_fetch_sub(&wire->users, 1);
+    return status;
+}
+
+/* NCCL promises a safe abort only while no other thread is inside it, so new calls are turned away
+ * and one under way is waited for. One that stays is stuck on a peer, and only an abort frees it.
+ */
+static void wire_interrupt(tt_backend *backend, tt_wire *wire)
+{
+    TT_ENTER(gpu, backend);
+    atomic_store(&wire->interrupted, true);
+    for (const double end = tt_now() + 2; atomic_load(&wire->users) > 0 && tt_now() < end;)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    (void)ncclCommAbort(wire->comm);
+}
+
 /* NCCL asks the CUDA runtime for the device, which goes by the thread's context. */
 static void wire_close(tt_backend *backend, tt_wire *wire, bool abort)
 {
     TT_ENTER(gpu, backend);
-    if (wire->comm)
+    if (wire->comm && !atomic_load(&wire->interrupted))
         (void)(abort ? ncclCommAbort : ncclCommDestroy)(wire->comm);
     if (wire->side)
         (void)cuStreamDestroy(wire->side);
@@ -92,7 +123,10 @@ static tutti_status wire_check(tt_backend *backend, tt_wire *wire)
 {
     ncclResult_t result = ncclSuccess;
     (void)backend;
-    TT_TRY(NCCL(ncclCommGetAsyncError, wire->comm, &result));
+    tutti_status status = use(wire);
+    if (status == TUTTI_OK)
+        status = NCCL(ncclCommGetAsyncError, wire->comm, &result);
+    TT_TRY(leave(wire, status));
     return nccl_status(result, "NCCL");
 }
 
@@ -144,7 +178,7 @@ static tutti_status reduce(const tt_gpu *gpu, ncclComm_t comm, const tt_call *ca
     return NCCL(ncclReduceScatter, send, recv, count, type, reduction, comm, gpu->queue);
 }
 
-static tutti_status wire_collective(tt_backend *backend, tt_wire *wire, const tt_call *call)
+static tutti_status run_collective(tt_backend *backend, tt_wire *wire, const tt_call *call)
 {
     static const ncclRedOp_t reductions[] = {[TUTTI_REDUCE_SUM] = ncclSum,
                                              [TUTTI_REDUCE_PROD] = ncclProd,
@@ -168,6 +202,12 @@ static tutti_status wire_collective(tt_backend *backend, tt_wire *wire, const tt
     const tutti_status status = reduce(gpu, wire->comm, call, scaled);
     (void)ncclRedOpDestroy(scaled, wire->comm);
     return status;
+}
+
+static tutti_status wire_collective(tt_backend *backend, tt_wire *wire, const tt_call *call)
+{
+    const tutti_status status = use(wire);
+    return leave(wire, status == TUTTI_OK ? run_collective(backend, wire, call) : status);
 }
 
 static uint64_t wire_starts(const tt_wire *wire)
@@ -199,8 +239,8 @@ static tutti_status fork_wires(const tt_gpu *gpu, const tt_wire_transfer *transf
     return TUTTI_OK;
 }
 
-static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *transfers, int count,
-                               bool beside)
+static tutti_status start_transfers(tt_backend *backend, const tt_wire_transfer *transfers,
+                                    int count, bool beside)
 {
     TT_ENTER(gpu, backend);
     /* Loading a kernel waits for those that run, which may be waiting for it. */
@@ -232,11 +272,26 @@ static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *tran
     return TUTTI_OK;
 }
 
+static tutti_status wire_start(tt_backend *backend, const tt_wire_transfer *transfers, int count,
+                               bool beside)
+{
+    tutti_status status = TUTTI_OK;
+    int used = 0;
+    while (used < count && status == TUTTI_OK)
+        status = use(transfers[used++].wire);
+    if (status == TUTTI_OK)
+        status = start_transfers(backend, transfers, count, beside);
+    while (used > 0)
+        status = leave(transfers[--used].wire, status);
+    return status;
+}
+
 void tt_gpu_add_wires(tt_device_ops *device)
 {
     device->wire_make_id = wire_make_id;
     device->wire_open = wire_open;
     device->wire_close = wire_close;
+    device->wire_interrupt = wire_interrupt;
     device->wire_check = wire_check;
     device->wire_takes = wire_takes;
     device->wire_collective = wire_collective;

@@ -5,6 +5,7 @@
 #include "collective/device/wires.h"
 #include "collective/host/steps.h"
 #include "collective/wait.h"
+#include "collective/watch/watch.h"
 
 #include <sched.h>
 
@@ -59,8 +60,10 @@ static tutti_status connect_gates(tutti_comm *comm, const tt_gate_address *leade
     TT_TRY(session->backend->device->pin(session->backend, gpu->signals.base, gpu->signals.bytes,
                                          &alias));
     gpu->pinned = true;
+    tt_watchdog_lock();
     gpu->aborted = (uint32_t *)gpu->signals.base;
     gpu->host_flags = session->spin ? NULL : (uint32_t *)(gpu->signals.base + TT_CACHE_LINE);
+    tt_watchdog_unlock();
     /* The host's deadline comes first, since it can say more. */
     const double patience = session->settings.timeout > 0 ? 2 * session->settings.timeout + 10 : 0;
     gpu->gate = (tt_gate){.flags = session->spin ? (void *)flags : tt_advance(alias, TT_CACHE_LINE),
@@ -85,7 +88,9 @@ static void unpin(tutti_comm *comm)
     if (comm->gpu->pinned)
         backend->device->unpin(backend, comm->gpu->signals.base);
     comm->gpu->pinned = false;
+    tt_watchdog_lock();
     comm->gpu->aborted = comm->gpu->host_flags = NULL;
+    tt_watchdog_unlock();
 }
 
 tutti_status tt_device_comm_disconnect(tutti_comm *comm)
@@ -102,20 +107,37 @@ tutti_status tt_device_comm_disconnect(tutti_comm *comm)
     return TUTTI_OK;
 }
 
-void tt_device_comm_abort(tutti_comm *comm)
+/* Each gate lowers its flags again, so they are raised for as long as gates may be queued. */
+static void open_gates(const tutti_comm *comm)
 {
-    tt_device_comm *gpu = comm->gpu;
-    tt_backend *backend = comm->session->backend;
-    if (!gpu)
-        return;
+    const tt_device_comm *gpu = comm->gpu;
     if (gpu->aborted)
         __atomic_store_n(gpu->aborted, 1, __ATOMIC_SEQ_CST);
+    for (int64_t flag = 0; gpu->host_flags && flag < flag_bytes(comm) / (int64_t)sizeof(uint32_t);
+         flag++)
+        __atomic_store_n(&gpu->host_flags[flag], 1, __ATOMIC_RELEASE);
+}
+
+bool tt_device_comm_release(tutti_comm *comm)
+{
+    if (!comm->gpu)
+        return false;
+    open_gates(comm);
+    tt_wires_interrupt(comm);
+    return comm->gpu->host_flags != NULL;
+}
+
+/* What is still queued may write to the user's memory, so it is given time to run out. */
+void tt_device_comm_abort(tutti_comm *comm)
+{
+    tt_backend *backend = comm->session->backend;
+    if (!comm->gpu)
+        return;
+    open_gates(comm);
     tt_wires_start_closing(comm, true);
-    /* Each gate lowers its flags again, so they are raised for as long as gates may be queued. */
     const double end = tt_now() + 2;
-    for (bool done = !gpu->host_flags; !done && tt_now() < end; sched_yield()) {
-        for (int64_t flag = 0; flag < flag_bytes(comm) / (int64_t)sizeof(uint32_t); flag++)
-            __atomic_store_n(&gpu->host_flags[flag], 1, __ATOMIC_RELEASE);
+    for (bool done = false; !done && tt_now() < end; sched_yield()) {
+        open_gates(comm);
         if (backend->device->reached(backend, 0, &done) != TUTTI_OK)
             break;
     }

@@ -10,9 +10,11 @@ typedef struct tt_wire_job tt_wire_job;
 typedef struct tt_cable {
     uint64_t key; /* see wires.c */
     tt_wire *wire;
-    int *places; /* by island: its member's rank in the wire; NULL for a pair's */
+    int *places;               /* by island: its member's rank in the wire; NULL for a pair's */
+    tt_wire_job *interruption; /* by the watchdog, or NULL */
 } tt_cable;
 
+/* `aborted`, `host_flags` and `cables` change only under the watchdog's lock. */
 struct tt_device_comm {
     tt_segment signals;   /* shared host memory, which the GPU's leader owns */
     uint32_t *aborted;    /* its first word */
@@ -38,6 +40,10 @@ tutti_status tt_device_comm_connect(tutti_comm *comm, const tt_gate_address *lea
 
 /* Collective. Every rank's queue is done with the communicator. */
 tutti_status tt_device_comm_disconnect(tutti_comm *comm);
+
+/* For the watchdog, under its lock: ends the queue's waits for other ranks, with no call to CUDA.
+ * Returns whether it has to be repeated, for the waits that the queue comes to later. */
+bool tt_device_comm_release(tutti_comm *comm);
 
 /* Lets the queue run through everything that waits for another rank. */
 void tt_device_comm_abort(tutti_comm *comm);

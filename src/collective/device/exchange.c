@@ -438,7 +438,7 @@ static tutti_status run_stage(batch *b)
             continue;
         }
         if (idle == 0)
-            waiter = tt_waiter_for_rank(stuck->transfer->comm, stuck->transfer->peer);
+            waiter = tt_waiter_for_transfer(stuck->transfer);
         /* What is missing may depend on what is held, unless it is only a moment late. */
         if (idle > PATIENT_SPINS)
             TT_TRY(launch_held(b));

@@ -10,18 +10,18 @@
 
 #include "collective/team.h"
 #include "collective/wait.h"
-
-#include <pthread.h>
-#include <signal.h>
+#include "collective/watch/thread.h"
+#include "collective/watch/watch.h"
 
 /* NCCL blocks with no deadline when it sets up or tears down. So those
  * calls get a thread that can be left behind. */
 struct tt_wire_job {
     tt_backend *backend;
-    enum { OPEN, CLOSE, ABORT } action;
+    enum { OPEN, CLOSE, ABORT, INTERRUPT } action;
     tt_wire_id id;
     int ranks, rank, sender;
     tt_wire *wire;
+    tt_wire_job *interruption; /* that must be over before the wire is closed, or NULL */
     tt_error error;
     pthread_t thread;
     atomic_bool finished;
@@ -31,9 +31,15 @@ static void *work(void *argument)
 {
     tt_wire_job *job = argument;
     const tt_device_ops *device = job->backend->device;
+    if (job->interruption) {
+        pthread_join(job->interruption->thread, NULL);
+        free(job->interruption);
+    }
     if (job->action == OPEN)
         tt_error_keep(&job->error, device->wire_open(job->backend, &job->id, job->ranks, job->rank,
                                                      job->sender, &job->wire));
+    else if (job->action == INTERRUPT)
+        device->wire_interrupt(job->backend, job->wire);
     else
         device->wire_close(job->backend, job->wire, job->action == ABORT);
     atomic_store(&job->finished, true);
@@ -46,18 +52,12 @@ static tutti_status start_job(const tt_wire_job *description, tt_wire_job **star
     if (!job)
         return tt_out_of_memory("an NCCL communicator");
     memcpy(job, description, sizeof *job);
-    /* The application's signals are not for this thread. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(&job->thread, NULL, work, job);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (code != 0) {
+    const tutti_status status = tt_thread_start(&job->thread, work, job, "NCCL");
+    if (status == TUTTI_OK)
+        *started = job;
+    else
         free(job);
-        return tt_fail(TUTTI_ERR_SYSTEM, "cannot start a thread for NCCL: %s", strerror(code));
-    }
-    *started = job;
-    return TUTTI_OK;
+    return status;
 }
 
 static tutti_status finish_job(tt_wire_job *job, tt_waiter waiter, tt_wire **wire)
@@ -108,15 +108,21 @@ static tutti_status open_wire(const tt_team *team, int sender, tt_wire **wire)
 
 static tutti_status add_cable(tutti_comm *comm, const tt_team *team, int sender, tt_cable cable)
 {
+    tt_watchdog_lock();
     tutti_status status = tt_reserve(&comm->gpu->cables, comm->gpu->cables.count + 1);
+    tt_watchdog_unlock();
     if (status == TUTTI_OK)
         status = tt_reserve(&comm->gpu->closing, comm->gpu->cables.count + 1);
     if (status == TUTTI_OK)
         status = open_wire(team, sender, &cable.wire);
-    if (status == TUTTI_OK)
-        return tt_push(&comm->gpu->cables, cable);
-    free(cable.places);
-    return status;
+    if (status != TUTTI_OK) {
+        free(cable.places);
+        return status;
+    }
+    tt_watchdog_lock();
+    comm->gpu->cables.at[comm->gpu->cables.count++] = cable;
+    tt_watchdog_unlock();
+    return TUTTI_OK;
 }
 
 static const tt_cable *find_cable(const tutti_comm *comm, uint64_t key)
@@ -230,18 +236,31 @@ tutti_status tt_wires_check(tutti_comm *comm)
     return TUTTI_OK;
 }
 
+void tt_wires_interrupt(tutti_comm *comm)
+{
+    TT_EACH (cable, &comm->gpu->cables)
+        if (!cable->interruption)
+            (void)start_job(&(tt_wire_job){.backend = comm->session->backend,
+                                           .action = INTERRUPT,
+                                           .wire = cable->wire},
+                            &cable->interruption);
+}
+
 void tt_wires_start_closing(tutti_comm *comm, bool abort)
 {
     tt_device_comm *gpu = comm->gpu;
+    tt_watchdog_lock();
     TT_EACH (cable, &gpu->cables) {
         const tt_wire_job description = {.backend = comm->session->backend,
-                                         .action = abort ? ABORT : CLOSE,
-                                         .wire = cable->wire};
+                                         .action = abort || cable->interruption ? ABORT : CLOSE,
+                                         .wire = cable->wire,
+                                         .interruption = cable->interruption};
         if (start_job(&description, &gpu->closing.at[gpu->closing.count]) == TUTTI_OK)
             gpu->closing.count++;
         free(cable->places);
     }
     gpu->cables.count = 0;
+    tt_watchdog_unlock();
 }
 
 tutti_status tt_wires_finish_closing(tutti_comm *comm)

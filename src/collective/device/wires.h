@@ -18,6 +18,9 @@ void tt_wires_route(const tt_transfer *transfer, tt_wire_transfer *route);
 
 tutti_status tt_wires_check(tutti_comm *comm);
 
+/* For the watchdog, under its lock: starts to abort the wires, which must still be closed. */
+void tt_wires_interrupt(tutti_comm *comm);
+
 /* Closing ends only once no graph uses the wire, so it has two halves. */
 void tt_wires_start_closing(tutti_comm *comm, bool abort);
 tutti_status tt_wires_finish_closing(tutti_comm *comm);

@@ -62,6 +62,8 @@ void tt_board_withdraw(tutti_comm *comm)
 {
     if (comm->board.segment.base)
         atomic_store(&((tt_sheet *)comm->board.segment.base)->withdrawn, true);
+    /* Keeps later writes to the buffers behind the flag. It pairs with the fence of a vouch. */
+    atomic_thread_fence(memory_order_release);
 }
 
 void tt_board_free(tutti_comm *comm)

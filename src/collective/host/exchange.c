@@ -4,6 +4,7 @@
 #include "collective/host/steps.h"
 #include "collective/notes.h"
 #include "collective/team.h"
+#include "collective/watch/watch.h"
 
 static bool is_near(const tt_transfer *t)
 {
@@ -11,18 +12,39 @@ static bool is_near(const tt_transfer *t)
     return layout->island_of[t->peer] == layout->island;
 }
 
-tutti_status tt_header_mismatch(const tt_transfer *receive, const tt_header *header)
+/* The sender may be long gone from its call, but its watchdog can say where that was. */
+static tt_claim ask_for_send(const tt_transfer *receive, uint64_t turn)
 {
-    if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
-        return tt_notes_inquire(receive->comm);
-    /* If the sender has refused the matching call, a note with the cause is close behind. */
-    tt_waiter waiter = tt_waiter_for_rank(receive->comm, receive->peer);
-    for (const double end = tt_now() + 0.05; tt_now() < end;)
+    const int sender = receive->comm->session_rank[receive->peer];
+    tt_answer *answers = tt_watch_ask(receive->comm, sender, (tt_question){TT_ASK_SEND, turn});
+    const tt_claim send = answers ? answers[sender].call : (tt_claim){0};
+    free(answers);
+    return send;
+}
+
+tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header)
+{
+    tutti_comm *comm = receive->comm;
+    const bool users_receive = receive->pairing != TT_PAIRED_IN_COLLECTIVE,
+               users_send = header->pairing != TT_PAIRED_IN_COLLECTIVE;
+    if (!users_receive && !users_send)
+        return tt_notes_inquire(comm);
+    /* A note with the cause is close behind if the sender has refused the matching call. If it has
+     * gone on to a collective, it can say which, once it knows where this rank is. */
+    tt_waiter waiter = tt_waiter_for_transfer(receive);
+    if (!users_send)
+        tt_notes_send_position(comm, receive->peer);
+    for (const double end = tt_now() + (users_send ? 0.05 : 1); tt_now() < end;)
         TT_TRY(tt_waiter_pause(&waiter));
-    return tt_comm_fail(receive->comm, tt_transfer_mismatch(
-                                           receive, &(tt_transfer){.type = (tutti_type)header->type,
-                                                                   .count = header->count,
-                                                                   .pairing = header->pairing}));
+    const tt_claim send = users_send ? ask_for_send(receive, turn) : (tt_claim){0};
+    if (!users_receive)
+        return tt_comm_fail(
+            comm, tt_report_unmatched(comm, comm->ledger.sequence, receive->peer, true, send.site));
+    return tt_comm_fail(
+        comm, tt_transfer_mismatch(receive, &(tt_transfer){.type = (tutti_type)header->type,
+                                                           .count = header->count,
+                                                           .pairing = header->pairing,
+                                                           .site = *send.site ? send.site : NULL}));
 }
 
 void tt_flow_copy_strided(const tt_transfer *t, int64_t first, int64_t bytes, void *dense)
@@ -55,10 +77,12 @@ tutti_status tt_exchange_start(tt_exchange *exchange, const tt_transfer *transfe
             continue;
         exchange->pending++;
         flow->turn = comm->links[t->peer].queued[t->sending]++;
-        if (t->pairing != TT_PAIRED_IN_COLLECTIVE)
-            comm->unmatched ^=
-                tt_hash(tt_hash(flow->turn, (uint64_t)(t->sending ? comm->rank : t->peer)),
-                        (uint64_t)(t->sending ? t->peer : comm->rank));
+        if (t->pairing == TT_PAIRED_IN_COLLECTIVE)
+            continue;
+        comm->unmatched ^=
+            tt_hash(tt_hash(flow->turn, (uint64_t)(t->sending ? comm->rank : t->peer)),
+                    (uint64_t)(t->sending ? t->peer : comm->rank));
+        tt_ledger_add_detail(&comm->ledger, tt_signature_of_transfer(t), flow->turn, t->site);
     }
     return TUTTI_OK;
 }
@@ -71,6 +95,8 @@ static tutti_status step_all(tt_exchange *exchange, bool sending, bool *progress
             t->comm->links[t->peer].served[sending] < flow->turn)
             continue;
         TT_TRY(is_near(t) ? tt_near_step(flow, progress) : tt_far_step(flow, progress));
+        uint64_t *finished = &t->comm->links[t->peer].finished[sending];
+        __atomic_store_n(finished, *finished + flow->done, __ATOMIC_RELAXED);
         exchange->pending -= flow->done;
     }
     return TUTTI_OK;
@@ -98,7 +124,7 @@ static tutti_status pause_for_peer(tt_exchange *exchange)
 {
     for (const tt_flow *flow = exchange->flow; !exchange->waiter.session; flow++)
         if (!flow->done)
-            exchange->waiter = tt_waiter_for_rank(flow->transfer->comm, flow->transfer->peer);
+            exchange->waiter = tt_waiter_for_transfer(flow->transfer);
     return tt_waiter_pause(&exchange->waiter);
 }
 
@@ -126,7 +152,7 @@ static tutti_status complete_stage(tt_exchange *exchange)
 {
     for (const tt_flow *flow = exchange->flow; flow < exchange->flow + exchange->count; flow++) {
         const tt_transfer *t = flow->transfer;
-        tt_waiter waiter = tt_waiter_for_rank(t->comm, t->peer);
+        tt_waiter waiter = tt_waiter_for_transfer(t);
         while (!flow->done && t->due <= exchange->stage) {
             TT_TRY(tt_exchange_advance(exchange));
             TT_TRY(flow->done ? TUTTI_OK : tt_waiter_pause(&waiter));

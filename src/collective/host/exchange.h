@@ -60,14 +60,21 @@ static inline tt_header tt_header_of(const tt_transfer *t)
                        t->count, t->type, (uint32_t)t->pairing};
 }
 
-tutti_status tt_header_mismatch(const tt_transfer *receive, const tt_header *header);
-
-static inline tutti_status tt_header_check(const tt_transfer *receive, const tt_header *header)
+static inline bool tt_header_matches(const tt_transfer *receive, const tt_header *header)
 {
     const tt_header own = tt_header_of(receive);
-    return own.chain == header->chain && own.count == header->count && own.type == header->type
+    return own.chain == header->chain && own.count == header->count && own.type == header->type;
+}
+
+tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header);
+
+/* For the receive that is being served. */
+static inline tutti_status tt_header_check(const tt_transfer *receive, const tt_header *header)
+{
+    return tt_header_matches(receive, header)
                ? TUTTI_OK
-               : tt_header_mismatch(receive, header);
+               : tt_header_mismatch(
+                     receive, receive->comm->links[receive->peer].served[TT_RECEIVING], header);
 }
 
 /* Copies `bytes` of a transfer, from byte `first` on, to or from dense memory. */

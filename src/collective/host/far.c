@@ -91,7 +91,9 @@ static tutti_status land_oldest(tt_flow *flow)
         return TUTTI_OK;
     }
     if (!t->sending) {
-        TT_TRY(tt_header_check(t, (const tt_header *)flow->head));
+        const tt_header *header = (const tt_header *)flow->head;
+        if (!tt_header_matches(t, header))
+            return tt_header_mismatch(t, flow->turn, header);
         tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
     }
     TT_TRY(tt_push(&t->comm->session->spare_heads, flow->head));
