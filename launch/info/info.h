@@ -3,7 +3,6 @@
 #define TUTTI_INFO_H
 
 #include <tutti.h>
-#include <tutti/placement.h>
 
 #include <stdbool.h>
 

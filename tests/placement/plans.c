@@ -97,7 +97,7 @@ static void a_full_node_pairs_cores_memory_gpus_and_nics(void **state)
     start(eight, 8, "01234567");
     assert_string_equal(place(), "01234567");
     for (int r = 0; r < 8; r++) {
-        char cpus[32], nic[32];
+        char cpus[48], nic[32];
         const int cpu = r % 4 * 4 + r / 4;
         (void)snprintf(cpus, sizeof cpus, "%d,%d,%d,%d", cpu, cpu + 2, cpu + 16, cpu + 18);
         (void)snprintf(nic, sizeof nic, "mlx5_%d", r);
@@ -330,6 +330,21 @@ static void a_long_list_of_cpus_is_cut_short(void **state)
     assert_string_equal(strrchr(described(0)->cpus, ','), ",...");
 }
 
+/* hwloc is told that this host has two NUMA nodes, of which the first is real. */
+static void a_preference_for_a_numa_node_yields_to_another_and_ends(void **state)
+{
+    (void)state;
+    assert_int_equal(setenv("HWLOC_SYNTHETIC", "package:2 numa:1 pu:1", 1), 0);
+    assert_int_equal(setenv("HWLOC_THISSYSTEM", "1", 1), 0);
+    assert_false(tt_host_begin_preferring(-1));
+    if (!tt_host_begin_preferring(0))
+        skip(); /* a container may forbid memory policies */
+    assert_false(tt_host_has_default_memory());
+    assert_false(tt_host_begin_preferring(0));
+    tt_host_end_preferring();
+    assert_true(tt_host_has_default_memory());
+}
+
 static int read_machines(void **state)
 {
     (void)state;
@@ -354,6 +369,7 @@ int main(void)
         cmocka_unit_test(binding_deals_out_all_allowed_cores_fairly),
         cmocka_unit_test(binding_is_left_out_where_it_could_harm),
         cmocka_unit_test(the_assignment_is_the_best_of_all),
-        cmocka_unit_test(a_long_list_of_cpus_is_cut_short)};
+        cmocka_unit_test(a_long_list_of_cpus_is_cut_short),
+        cmocka_unit_test(a_preference_for_a_numa_node_yields_to_another_and_ends)};
     return cmocka_run_group_tests(tests, read_machines, NULL);
 }

@@ -1,7 +1,6 @@
 /* Makes a communicator in the way that its arguments say, and prints a line of JSON on what that
  * did to this rank. jobs.py judges it. */
 #include <tutti.h>
-#include <tutti/placement.h>
 
 #include <dlfcn.h>
 #include <sched.h>
