@@ -1,5 +1,7 @@
 #include "info/info.h"
 
+#include "diagnose.h"
+
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,11 +15,13 @@ static const char usage[] =
     "         Under mpirun or srun: shows where each rank runs, checks each tier of links, and\n"
     "         names what is wrong.\n"
     "       tutti-info [--json] --topology FILE.xml --ranks N\n"
-    "         Plans N ranks for the machine of an hwloc XML file.\n";
+    "         Plans N ranks for the machine of an hwloc XML file.\n"
+    "       tutti-info --diagnose FOLDER\n"
+    "         Says from the flight records in a folder why a job stopped.\n";
 
 typedef struct {
     bool json;
-    const char *topology, *ranks;
+    const char *topology, *ranks, *folder;
 } options;
 
 __attribute__((noreturn)) static void misuse(const char *mistake, const char *word)
@@ -28,11 +32,10 @@ __attribute__((noreturn)) static void misuse(const char *mistake, const char *wo
 
 static options read_options(int argc, char **argv)
 {
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
-                                          {"topology", required_argument, NULL, 't'},
-                                          {"ranks", required_argument, NULL, 'r'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"json", no_argument, NULL, 'j'},        {"topology", required_argument, NULL, 't'},
+        {"ranks", required_argument, NULL, 'r'}, {"diagnose", required_argument, NULL, 'd'},
+        {"help", no_argument, NULL, 'h'},        {0}};
     options given = {0};
     for (int word = 1, letter = 0; (letter = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
          word = optind)
@@ -40,6 +43,7 @@ static options read_options(int argc, char **argv)
         case 'j': given.json = true; break;
         case 't': given.topology = optarg; break;
         case 'r': given.ranks = optarg; break;
+        case 'd': given.folder = optarg; break;
         case 'h': printf("%s", usage); exit(PASSED);
         case ':': misuse("a value must follow ", argv[word]);
         default: misuse("unknown option ", argv[word]);
@@ -48,6 +52,8 @@ static options read_options(int argc, char **argv)
         misuse("unknown argument ", argv[optind]);
     if (!given.topology != !given.ranks)
         misuse("--topology and --ranks go together", "");
+    if (given.folder && (given.json || given.topology))
+        misuse("--diagnose takes no other option", "");
     return given;
 }
 
@@ -121,7 +127,9 @@ static int examine(const options *given)
 int main(int argc, char **argv)
 {
     const options given = read_options(argc, argv);
-    const int status = given.topology ? plan(&given) : examine(&given);
+    const int status = given.folder     ? tutti_info_diagnose(given.folder)
+                       : given.topology ? plan(&given)
+                                        : examine(&given);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     (void)fprintf(stderr, "tutti-info: cannot write the output\n");

@@ -269,6 +269,10 @@ static tutti_status check_mpi(MPI_Comm mpi)
                  : TUTTI_OK;
 }
 
+/* Through this, a rank with no memory for a session still tells the others. It is not on the stack,
+ * since MPI may write to it after a timeout. */
+static _Thread_local tt_session stand_in;
+
 tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_status earlier,
                              tt_session **opened)
 {
@@ -278,8 +282,10 @@ tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_sta
     tt_error_keep(&error, tt_settings_read(config, &settings));
     TT_TRY(check_mpi(mpi));
     tt_session *session = calloc(1, sizeof *session);
-    if (!session)
-        return tt_out_of_memory("a communicator");
+    if (!session) {
+        tt_error_keep(&error, tt_out_of_memory("a communicator"));
+        session = memset(&stand_in, 0, sizeof stand_in);
+    }
     session->settings = settings;
 
     tutti_status status = duplicate(session, mpi);
@@ -335,7 +341,7 @@ tutti_status tt_session_close(tt_session *session)
     free(session->peers);
     if (is_stranded(session))
         tt_abandon(session);
-    else
+    else if (session != &stand_in)
         free(session);
     return status;
 }

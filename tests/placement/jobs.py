@@ -254,6 +254,8 @@ class Info(unittest.TestCase):
             (["now"], 2, "unknown argument now"),
             (["--ranks"], 2, "a value must follow --ranks"),
             (["--ranks", "2"], 2, "go together"),
+            (["--json", "--diagnose", HERE], 2, "no other option"),
+            (["--diagnose", HERE / "absent"], 1, "absent"),
             (["--topology", UNEVEN, "--ranks", "2x"], 2, "not 2x"),
             (["--topology", UNEVEN, "--ranks", "0"], 2, "not 0"),
             (["--topology", UNEVEN, "--ranks", "5000"], 1, "1 to 4096 ranks"),
