@@ -30,8 +30,8 @@ static bool misses_gpus(const info_report *report, int rank, char *problem, size
     const tutti_placement *place = &report->ranks[rank].place;
     return place->local_rank == 0 && place->visible_gpus < place->installed_gpus &&
            place->visible_gpus < place->local_size &&
-           snprintf(problem, size, "is on a host with %d GPUs, of which its %d ranks can use %d",
-                    place->installed_gpus, place->local_size, place->visible_gpus) > 0;
+           snprintf(problem, size, "is on a host where the job, with %d ranks, sees %d of %d GPUs",
+                    place->local_size, place->visible_gpus, place->installed_gpus) > 0;
 }
 
 static bool shares_without_mps(const info_report *report, int rank, char *problem, size_t size)

@@ -100,7 +100,11 @@ void tt_host_end_preferring(void)
                             HWLOC_MEMBIND_DEFAULT, HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
 }
 
+/* The library that is loaded signs the topologies that it discovers. */
 const char *tt_hwloc_version(void)
 {
-    return HWLOC_VERSION;
+    tt_machine *machine = real_machine();
+    const char *loaded =
+        machine ? hwloc_obj_get_info_by_name(hwloc_get_root_obj(machine), "hwlocVersion") : NULL;
+    return loaded ? loaded : HWLOC_VERSION;
 }

@@ -84,7 +84,7 @@ static void a_cpu_job_on_gpu_nodes(void **state)
         ranks[r].place.device = -1;
         ranks[r].place.visible_gpus = 0;
     }
-    assert_finds("unseen-gpus", "0,4", "8 GPUs, of which its 4 ranks can use 0", "--gpus-per-node");
+    assert_finds("unseen-gpus", "0,4", "with 4 ranks, sees 0 of 8 GPUs", "--gpus-per-node");
 }
 
 static void a_gpu_shared_without_mps(void **state)
