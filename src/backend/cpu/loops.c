@@ -5,7 +5,7 @@ extern const tt_reduce_loops tt_reduce_loops_base, tt_reduce_loops_avx2, tt_redu
 
 tt_loops tt_loops_pick(void)
 {
-#ifdef __x86_64__
+#ifdef TT_HAVE_AVX
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
         return (tt_loops){"AVX-512", &tt_chain_loops_avx512, &tt_reduce_loops_avx512};
