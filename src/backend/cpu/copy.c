@@ -2,6 +2,9 @@
 #include "backend/cpu/cpu.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 /* Walks a view's elements in order, a run along the innermost axis at a time. */
 typedef struct {
@@ -69,26 +72,55 @@ static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from
     }
 }
 
+/* Only whole cache lines go past the caches, since a part of one costs a trip to memory. */
+static void stream_bytes(char *to, const char *from, int64_t bytes)
+{
+    int64_t done = 0;
+#ifdef __SSE2__
+    done = tt_min(bytes, (int64_t)(-(uintptr_t)to % TT_CACHE_LINE));
+    if (done)
+        memcpy(to, from, (size_t)done);
+    for (; done + TT_CACHE_LINE <= bytes; done += TT_CACHE_LINE)
+        for (int64_t at = done; at < done + TT_CACHE_LINE; at += 16)
+            _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+#endif
+    if (done < bytes)
+        memcpy(to + done, from + done, (size_t)(bytes - done));
+}
+
+void tt_cpu_end_streaming(void)
+{
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+}
+
 /* Short rows that lie far apart are more than the processor foresees, so they are fetched ahead. */
-void tt_cpu_copy_grid(const tt_grid_copy *c, bool to_memory)
+void tt_cpu_copy_grid(const tt_grid_copy *c, tt_grid_way way)
 {
     enum { AHEAD = 8, SHORT_ROW = 1024 };
-    const int64_t bytes = c->columns * c->size;
-    if (c->column_step == c->size && c->row_step == bytes && c->tile_step == bytes) {
-        memcpy(to_memory ? c->memory : c->tile, to_memory ? c->tile : c->memory,
-               (size_t)(c->rows * bytes));
-        return;
-    }
-    const bool fetches = c->column_step == c->size && bytes <= SHORT_ROW;
-    for (int64_t row = 0; row < c->rows; row++) {
+    const bool dense = c->column_step == c->size, one_run = dense &&
+                                                            c->row_step == c->columns * c->size &&
+                                                            c->tile_step == c->row_step;
+    const int64_t rows = one_run ? 1 : c->rows,
+                  columns = one_run ? c->rows * c->columns : c->columns, bytes = columns * c->size;
+    const bool streams =
+                   dense && way == TT_PAST_CACHES &&
+                   (bytes > SHORT_ROW ||
+                    ((uintptr_t)c->memory | (uint64_t)(c->row_step | bytes)) % TT_CACHE_LINE == 0),
+               fetches = dense && bytes <= SHORT_ROW && !streams;
+
+    for (int64_t row = 0; row < rows; row++) {
         char *memory = c->memory + row * c->row_step, *tile = c->tile + row * c->tile_step;
-        for (int64_t byte = 0; fetches && row + AHEAD < c->rows && byte < bytes;
-             byte += TT_CACHE_LINE)
+        for (int64_t byte = 0; fetches && row + AHEAD < rows && byte < bytes; byte += TT_CACHE_LINE)
             __builtin_prefetch(memory + AHEAD * c->row_step + byte);
-        if (to_memory)
-            copy_run(memory, c->column_step, tile, c->size, c->size, c->columns);
+
+        if (streams)
+            stream_bytes(memory, tile, bytes);
+        else if (way == TT_TO_TILE)
+            copy_run(tile, c->size, memory, c->column_step, c->size, columns);
         else
-            copy_run(tile, c->size, memory, c->column_step, c->size, c->columns);
+            copy_run(memory, c->column_step, tile, c->size, c->size, columns);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/arena.h"
 #include "backend/cpu/loops.h"
+#include "core/plan_cache.h"
 
 typedef struct tt_fftw_plan tt_fftw_plan;
 
@@ -13,7 +14,7 @@ typedef struct tt_cpu {
     tt_loops loops;
     tt_fault fault;
     tt_task *spare; /* the last lone task, whose memory the next one takes over */
-    TT_VECTOR(tt_fftw_plan *) plans;
+    tt_plan_cache plans;
     int fftw_effort;
     char *fftw_wisdom;
     bool (*on_device)(const void *address); /* NULL if the process has no GPU driver */
@@ -36,7 +37,17 @@ typedef struct tt_grid_copy {
     int64_t row_step, column_step, tile_step, size;
 } tt_grid_copy;
 
-void tt_cpu_copy_grid(const tt_grid_copy *copy, bool to_memory);
+typedef enum tt_grid_way {
+    TT_TO_TILE,
+    TT_TO_MEMORY,
+    TT_PAST_CACHES /* to memory that is not read first, as it will have left the caches by its use
+                    */
+} tt_grid_way;
+
+void tt_cpu_copy_grid(const tt_grid_copy *copy, tt_grid_way way);
+
+/* Orders the stores that went past the caches before all later ones. */
+void tt_cpu_end_streaming(void);
 
 void tt_cpu_scan(tt_cpu *cpu, const tt_op *op);
 

@@ -8,8 +8,10 @@
 enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
 
 typedef struct {
-    const tt_operand *copied; /* memory that is copied to or from the line unchanged, or NULL */
+    const tt_operand *copied; /* memory that is copied to or from the line, or NULL */
+    const tt_word *factor;    /* NULL, or a constant by which the line is multiplied first */
     bool direct;              /* FFTW uses that memory as it lies */
+    bool passes;              /* between two transforms, it hands the line on as it is */
     bool computes;            /* the chain does more than that */
     tt_blocking blocking;
     /* The rest of the chain, with its lines as operands in the tiles. It borrows its nodes. */
@@ -25,7 +27,10 @@ typedef struct {
 
 struct tt_cpu_lines {
     const tt_lines *lines;
+    const tt_reduce_loops *loops;
     bool across;
+
+    tt_grid_way way_out;
     int64_t tile_lines, pitch; /* as in tt_plan_key */
     tt_fftw_plan *plan[TT_MAX_STAGES - 1];
     char *tile[2]; /* the largest that the plans have on each side; all of them use these */
@@ -39,6 +44,21 @@ static int64_t line_bytes(const tt_lines *lines)
            (lines->transform->in == lines->transform->out ? 2 : 1);
 }
 
+static int64_t total_bytes(const tt_lines *lines)
+{
+    const int64_t *loop = lines->stage[0]->loop;
+    return loop[0] * loop[1] * loop[ROW] * line_bytes(lines);
+}
+
+/* FFTW jumps about in a line, so one that is in no cache is quicker copied to a tile first. That
+ * is not so if the line is only a few cache lines long, or too long for a cache. */
+static bool is_streamed(const tt_lines *lines)
+{
+    enum { SHORT_LINE = 32, LONG_LINE_BYTES = 1 << 20, CACHED_BYTES = 4 << 20 };
+    return lines->length > SHORT_LINE && line_bytes(lines) <= LONG_LINE_BYTES &&
+           total_bytes(lines) > CACHED_BYTES;
+}
+
 /* Tiles stay in L2. Those that go across need rows of a few cache lines each. */
 static int64_t count_tile_lines(const tt_lines *lines, bool across)
 {
@@ -48,11 +68,9 @@ static int64_t count_tile_lines(const tt_lines *lines, bool across)
     const int64_t wanted = across
                                ? tt_clamp(ACROSS_BYTES / line_bytes(lines), least, MOST_ROW / size)
                                : tt_max(ALONG_BYTES / line_bytes(lines), 1);
-    int64_t count = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted));
+    const int64_t most = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted));
     /* The last tile is transformed whole, however few of its lines are in use. */
-    while (count > least && count < all && tt_round_up(all, count) - all > all / 8)
-        count /= 2;
-    return tt_min(all, count);
+    return tt_min(all, tt_round_up(tt_divide_up(all, tt_max(tt_divide_up(all, most), 1)), least));
 }
 
 /* Rows that lie a large power of two apart would share a few sets of the cache. */
@@ -62,39 +80,50 @@ static int64_t padded_pitch(const tt_lines *lines, int64_t tile_lines)
     return tile_lines + (tile_lines % (4 * each) ? 0 : each);
 }
 
-static bool holds_only(const tt_chain *chain, const tt_operand *target, const tt_operand *source)
+/* Sets `factor` if the target takes the source times one constant. */
+static bool holds_only(const tt_chain *chain, const tt_operand *target, const tt_operand *source,
+                       const tt_word **factor)
 {
+    const tt_node *nodes = chain->nodes.at, *first = &nodes[target->value[0]];
+    const bool scales = factor && first->code == TT_NODE_CALL && first->detail == TT_FN_mul &&
+                        nodes[first->arg[1]].code == TT_NODE_CONSTANT;
     bool same =
         source && source->view.type == target->view.type && !target->condition && !target->read;
     for (int part = 0; same && part < tt_parts_of(target->view.type); part++) {
-        const tt_node *node = &chain->nodes.at[target->value[part]];
-        same = target->value[part] && node->code == TT_NODE_LOAD && node->part == part &&
+        const tt_node *node = &nodes[target->value[part]];
+        same = target->value[part] &&
+               (!scales || (node->code == TT_NODE_CALL && node->detail == TT_FN_mul &&
+                            node->arg[1] == first->arg[1]));
+        node = scales && same ? &nodes[node->arg[0]] : node;
+        same = same && node->code == TT_NODE_LOAD && node->part == part &&
                &chain->operands.at[node->operand] == source;
     }
+    if (same && scales)
+        *factor = &nodes[first->arg[1]].constant;
     return same;
 }
 
 /* A first chain that does more has to take its input apart anyway, and gains nothing by a copy. */
-static const tt_operand *find_copied(const tt_chain *chain, bool first)
+static const tt_operand *find_copied(const tt_chain *chain, bool first, const tt_word **factor)
 {
     const tt_operand *line = tt_chain_find(chain, first ? TT_LINE_OUT : TT_LINE_IN);
     TT_EACH (memory, &chain->operands)
         if (memory->role == TT_ELEMENTS &&
             (first ? chain->operands.count == 2 && !tt_operand_written(memory) &&
-                         holds_only(chain, line, memory)
-                   : holds_only(chain, memory, line)))
+                         holds_only(chain, line, memory, NULL)
+                   : holds_only(chain, memory, line, factor)))
             return memory;
     return NULL;
 }
 
-/* FFTW jumps about in a line, so one that is in no cache is quicker copied to a tile first. That
- * is not so if the line is only a few cache lines long, or too long for a cache. */
-static bool is_streamed(const tt_lines *lines)
+/* Memory that the first chain has just read is in a cache anyway. */
+static tt_grid_way choose_way_out(const tt_lines *lines, const tt_operand *target)
 {
-    enum { SHORT_LINE = 32, LONG_LINE_BYTES = 1 << 20, CACHED_BYTES = 4 << 20 };
-    const int64_t *loop = lines->stage[0]->loop, bytes = line_bytes(lines);
-    return lines->length > SHORT_LINE && bytes <= LONG_LINE_BYTES &&
-           loop[0] * loop[1] * loop[ROW] * bytes > CACHED_BYTES;
+    enum { LARGEST_CACHE = 24 << 20 };
+    TT_EACH (source, &lines->stage[0]->operands)
+        if (target && source->role == TT_ELEMENTS && source->view.data == target->view.data)
+            return TT_TO_MEMORY;
+    return total_bytes(lines) > LARGEST_CACHE ? TT_PAST_CACHES : TT_TO_MEMORY;
 }
 
 static bool is_direct(const tt_cpu_lines *task, int s)
@@ -176,14 +205,21 @@ tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lin
     }
     for (int s = 0; s <= last; s++) {
         stage *own = &task->stage[s];
+        const tt_chain *chain = lines->stage[s];
         const bool end = s == 0 || s == last;
-        own->copied = end ? find_copied(lines->stage[s], s == 0) : NULL;
-        own->computes = !own->copied || lines->stage[s]->operands.count > 2;
+        own->factor = NULL;
+        own->copied = end ? find_copied(chain, s == 0, &own->factor) : NULL;
+        own->passes = !end && chain->operands.count == 2 &&
+                      holds_only(chain, tt_chain_find(chain, TT_LINE_OUT),
+                                 tt_chain_find(chain, TT_LINE_IN), NULL);
+        own->computes = !(own->copied || own->passes) || chain->operands.count > 2;
         own->blocking = end ? lines->blocking[s > 0] : (tt_blocking){0};
-        own->direct = !own->computes && is_direct(task, s);
+        own->direct = own->copied && !own->computes && !own->factor && is_direct(task, s);
         if (own->computes)
             TT_TRY(prepare_chain(cpu, task, s));
     }
+    task->loops = cpu->loops.reduce;
+    task->way_out = choose_way_out(lines, task->stage[last].copied);
     return TUTTI_OK;
 }
 
@@ -220,7 +256,18 @@ static void copy_tile(const tt_cpu_lines *task, int s, const place *p, char *til
                                                        memory->step[INNER],
                                                        length * size,
                                                        size};
-        tt_cpu_copy_grid(&copy, s > 0);
+        tt_cpu_copy_grid(&copy, s > 0 ? task->way_out : TT_TO_TILE);
+    }
+}
+
+static void scale_tile(const tt_cpu_lines *task, int s, const place *p)
+{
+    const tutti_type type = task->stage[s].copied->view.type;
+    const int64_t length = task->lines->stage[s]->loop[INNER], rows = task->across ? length : 1;
+    for (int64_t row = 0; row < rows; row++) {
+        char *values = task->tile[TT_OUT] + row * task->pitch * tt_size_of(type);
+        task->loops->scale[tt_types[type].value](values, values, task->stage[s].factor, NULL,
+                                                 p->lines * length / rows * tt_parts_of(type));
     }
 }
 
@@ -251,9 +298,14 @@ static void run_tile(tt_cpu_lines *task, const place *p)
         char *in = direct_memory(task, s, p);
         if (task->stage[s].computes)
             run_chain(task, s, p);
+        if (task->stage[s].passes)
+            memcpy(task->tile[TT_IN], task->tile[TT_OUT], (size_t)task->plan[s]->bytes[TT_IN]);
+        if (task->stage[s].factor)
+            scale_tile(task, s, p);
         if (task->stage[s].copied && !in)
             copy_tile(task, s, p, task->tile[s ? TT_OUT : TT_IN]);
         if (s + 1 < task->lines->stages) {
+
             char *out = direct_memory(task, s + 1, p);
             tt_plan_run(task->plan[s], in ? in : task->tile[TT_IN], out ? out : task->tile[TT_OUT]);
         }
@@ -278,6 +330,8 @@ bool tt_cpu_lines_run_slice(tt_cpu_lines *task, bool first)
     for (int s = 0; s < task->lines->stages && p->at[0] == loop[0]; s++)
         if (task->stage[s].computes)
             tt_tiles_end(&task->stage[s].tiles);
+    if (p->at[0] == loop[0] && task->way_out == TT_PAST_CACHES)
+        tt_cpu_end_streaming();
     return p->at[0] < loop[0];
 }
 
@@ -285,7 +339,7 @@ void tt_cpu_lines_release(tt_cpu_lines *task)
 {
     for (int s = 0; task && s < TT_MAX_STAGES - 1; s++) {
         if (task->plan[s])
-            task->plan[s]->users--;
+            task->plan[s]->cached.users--;
         task->plan[s] = NULL;
     }
 }

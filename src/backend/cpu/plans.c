@@ -4,9 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Plans that are not in use go while the cache is past either of these, the longest unused first.
- */
-enum { MOST_PLANS = 64, MOST_BYTES = 256 << 20 };
+enum { MOST_PLANS = 64 };
 
 /* FFTW's planner is one for the process, and is not thread-safe. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
@@ -22,8 +20,9 @@ static bool is_single(const tt_fftw_plan *plan)
 #define PLAN(plan, function, ...)                                                                  \
     (is_single(plan) ? (void *)fftwf_##function(__VA_ARGS__) : (void *)fftw_##function(__VA_ARGS__))
 
-static void destroy_plan(tt_fftw_plan *plan)
+static void destroy_plan(tt_cached_plan *cached)
 {
+    tt_fftw_plan *plan = (tt_fftw_plan *)cached;
     if (plan->plan)
         FFTW(plan, destroy_plan, plan->plan);
     free(plan->tile[TT_IN]);
@@ -59,6 +58,7 @@ static tutti_status make_plan(tt_cpu *cpu, tt_fftw_plan *plan)
             aligned_alloc(TT_CACHE_LINE, (size_t)tt_round_up(plan->bytes[side], TT_CACHE_LINE));
         if (!plan->tile[side])
             return tt_out_of_memory("an FFT plan");
+        plan->cached.bytes += plan->bytes[side];
     }
     if (cpu->fftw_wisdom)
         TT_TRY(tt_wisdom_read(cpu->fftw_wisdom));
@@ -75,48 +75,24 @@ static tutti_status make_plan(tt_cpu *cpu, tt_fftw_plan *plan)
     return cpu->fftw_wisdom && !known ? tt_wisdom_write(cpu->fftw_wisdom) : TUTTI_OK;
 }
 
-static void evict(tt_cpu *cpu)
-{
-    int64_t bytes = 0;
-    size_t kept = 0, left = cpu->plans.count;
-    TT_EACH (plan, &cpu->plans)
-        bytes += (*plan)->bytes[TT_IN] + (*plan)->bytes[TT_OUT];
-    TT_EACH (plan, &cpu->plans) {
-        if ((*plan)->users || (left < MOST_PLANS && bytes <= MOST_BYTES)) {
-            cpu->plans.at[kept++] = *plan;
-            continue;
-        }
-        bytes -= (*plan)->bytes[TT_IN] + (*plan)->bytes[TT_OUT];
-        left--;
-        destroy_plan(*plan);
-    }
-    cpu->plans.count = kept;
-}
-
 tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **held)
 {
-    TT_EACH (plan, &cpu->plans)
-        if (memcmp(&(*plan)->key, key, sizeof *key) == 0) {
-            (*held = *plan)->users++;
-            tt_fftw_plan **newest = &cpu->plans.at[cpu->plans.count - 1];
-            for (tt_fftw_plan **older = plan; older < newest; older++)
-                older[0] = older[1];
-            *newest = *held;
-            return TUTTI_OK;
-        }
-    TT_TRY(tt_reserve(&cpu->plans, cpu->plans.count + 1));
+    *held = tt_plan_cache_hold(&cpu->plans, key, sizeof *key);
+    if (*held)
+        return TUTTI_OK;
     tt_fftw_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return tt_out_of_memory("an FFT plan");
     plan->key = *key;
-    plan->users = 1;
+    plan->cached = (tt_cached_plan){.key = &plan->key, .destroy = destroy_plan};
     pthread_mutex_lock(&planner);
-    evict(cpu);
-    const tutti_status status = make_plan(cpu, plan);
+    tutti_status status = tt_plan_cache_make_room(&cpu->plans, MOST_PLANS);
     if (status == TUTTI_OK)
-        *held = cpu->plans.at[cpu->plans.count++] = plan;
+        status = make_plan(cpu, plan);
+    if (status == TUTTI_OK)
+        tt_plan_cache_add(&cpu->plans, &(*held = plan)->cached);
     else
-        destroy_plan(plan);
+        destroy_plan(&plan->cached);
     pthread_mutex_unlock(&planner);
     return status;
 }
@@ -134,10 +110,8 @@ void tt_plan_run(const tt_fftw_plan *plan, void *in, void *out)
 void tt_plans_forget(tt_cpu *cpu)
 {
     pthread_mutex_lock(&planner);
-    TT_EACH (plan, &cpu->plans)
-        destroy_plan(*plan);
+    tt_plan_cache_free(&cpu->plans);
     pthread_mutex_unlock(&planner);
-    free(cpu->plans.at);
 }
 
 const char *tt_fftw_version(void)

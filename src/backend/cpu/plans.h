@@ -13,11 +13,11 @@ typedef struct tt_plan_key {
 } tt_plan_key;
 
 struct tt_fftw_plan {
+    tt_cached_plan cached;
     tt_plan_key key;
     void *plan;
     char *tile[2]; /* its own input and output */
     int64_t bytes[2];
-    int users;
 };
 
 /* The elements of a line on one side. */

@@ -196,7 +196,7 @@ void tt_cufft_free(tt_cufft_task *task)
     if (!task)
         return;
     if (task->plan)
-        task->plan->users--;
+        task->plan->cached.users--;
     tt_workspace_release(task->work);
     free(task);
 }

@@ -23,9 +23,9 @@ void tt_cufft_version(char *text, size_t size)
     (void)snprintf(text, size, "%d.%d.%d", version / 1000, version / 100 % 10, version % 100);
 }
 
-static void destroy_plan(tt_cufft_plan *plan)
+static void destroy_plan(tt_cached_plan *plan)
 {
-    (void)cufftDestroy(plan->handle);
+    (void)cufftDestroy(((tt_cufft_plan *)plan)->handle);
     free(plan);
 }
 
@@ -102,14 +102,14 @@ static tutti_status make_plan(const tt_gpu *gpu, const tt_cufft_key *key, const 
     tt_cufft_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return tt_out_of_memory("an FFT plan");
-    *plan = (tt_cufft_plan){.key = *key, .users = 1};
+    *plan = (tt_cufft_plan){.cached = {.key = &plan->key, .destroy = destroy_plan}, .key = *key};
     const tutti_status status = fill_plan(gpu, fft, plan, code);
     free(code[TT_IN].bytes);
     free(code[TT_OUT].bytes);
     if (status == TUTTI_OK)
         *made = plan;
     else
-        destroy_plan(plan);
+        destroy_plan(&plan->cached);
     return status;
 }
 
@@ -133,30 +133,16 @@ tutti_status tt_cufft_find_plan(tt_gpu *gpu, tt_cufft_key key, const tt_fft *fft
                                 tt_cufft_plan **found)
 {
     key.callbacks = digest_callbacks(fft);
-    TT_EACH (plan, &gpu->plans) {
-        if (memcmp(&(*plan)->key, &key, sizeof key) == 0) {
-            *found = *plan;
-            (*plan)->users++;
-            return TUTTI_OK;
-        }
-    }
-    size_t kept = 0, left = gpu->plans.count;
-    TT_EACH (plan, &gpu->plans)
-        if (left >= MAX_PLANS && (*plan)->users == 0) {
-            destroy_plan(*plan);
-            left--;
-        } else {
-            gpu->plans.at[kept++] = *plan;
-        }
-    gpu->plans.count = kept;
-    TT_TRY(tt_reserve(&gpu->plans, gpu->plans.count + 1));
+    *found = tt_plan_cache_hold(&gpu->plans, &key, sizeof key);
+    if (*found)
+        return TUTTI_OK;
+    TT_TRY(tt_plan_cache_make_room(&gpu->plans, MAX_PLANS));
     TT_TRY(make_plan(gpu, &key, fft, found));
-    return tt_push(&gpu->plans, *found);
+    tt_plan_cache_add(&gpu->plans, &(*found)->cached);
+    return TUTTI_OK;
 }
 
 void tt_cufft_forget_plans(tt_gpu *gpu)
 {
-    TT_EACH (plan, &gpu->plans)
-        destroy_plan(*plan);
-    free(gpu->plans.at);
+    tt_plan_cache_free(&gpu->plans);
 }

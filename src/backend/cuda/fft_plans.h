@@ -15,10 +15,10 @@ typedef struct tt_cufft_key {
 } tt_cufft_key;
 
 struct tt_cufft_plan {
+    tt_cached_plan cached;
     tt_cufft_key key;
     cufftHandle handle;
     size_t work_bytes;
-    int users;
 };
 
 tutti_status tt_cufft_status(cufftResult result, const char *function);

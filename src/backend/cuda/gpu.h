@@ -5,6 +5,7 @@
 
 #include "backend/cuda/compile.h"
 #include "backend/device.h"
+#include "core/plan_cache.h"
 
 #include <cuda.h>
 
@@ -53,7 +54,7 @@ typedef struct tt_gpu {
     tt_workspace *scratch, *bins, *work; /* for the next task to share; only `work` is left dirty */
     TT_VECTOR(tt_kernel *) kernels;
     tt_kernel *movers;
-    TT_VECTOR(tt_cufft_plan *) plans;
+    tt_plan_cache plans;
     TT_VECTOR(void *) pinned; /* what a failed communicator leaves goes with the backend */
     tt_task *spare;
     char text[5][96]; /* of the capabilities */
