@@ -2,7 +2,10 @@
  *
  * Each op writes to the one of two temporaries that the op before it has not written. The buffer of
  * an exchange has the lower of its two axes outermost, so it is a plain array while that axis is
- * whole. While the higher is whole, each line is cut into the peers' blocks. */
+ * whole. While the higher is whole, each line is cut into the peers' blocks.
+ *
+ * A large exchange between far ranks that is next to the grid in space goes in bands of the lower
+ * axis, so that one band travels while the next is transformed. */
 #include "ops/check.h"
 #include "ops/dfft.h"
 #include "ops/fft.h"
@@ -41,12 +44,19 @@ static tutti_view shape_at(const tutti_dfft *dfft, int whole)
     return tt_dfft_shape(dfft, &box);
 }
 
-/* The buffer of the exchange between axes `k` and `k + 1`, of which `whole` is one. */
-static station exchange_station(const tutti_dfft *dfft, int k, int whole)
+/* Each rank's share of axis `k`, with padding, while that is not whole. */
+static int64_t rows_each(const tutti_dfft *dfft, int k)
+{
+    return tt_divide_up(shape_at(dfft, k).axis[tt_dfft_view_axis(dfft, k)].extent,
+                        dfft->description.grid[k]);
+}
+
+/* The buffer of an exchange of `rows` rows between axes `k` and `k + 1`, of which `whole` is one.
+ */
+static station exchange_station(const tutti_dfft *dfft, int k, int whole, int64_t rows)
 {
     const int low = tt_dfft_view_axis(dfft, k), high = low + 1, peers = dfft->description.grid[k];
-    const int64_t rows = tt_divide_up(shape_at(dfft, k).axis[low].extent, peers),
-                  length = tt_divide_up(shape_at(dfft, k + 1).axis[high].extent, peers);
+    const int64_t length = tt_divide_up(shape_at(dfft, k + 1).axis[high].extent, peers);
     station s = {.view = shape_at(dfft, whole), .axis = high, .own = true};
     int64_t stride = tt_size_of(s.view.type);
     for (int a = s.view.axes - 1; a >= 0; a--)
@@ -54,6 +64,7 @@ static station exchange_station(const tutti_dfft *dfft, int k, int whole)
             s.view.axis[a].stride = stride;
             stride *= a == high ? length : s.view.axis[a].extent;
         }
+
     s.view.axis[low].stride = stride;
     s.blocking.bytes = peers * rows * stride;
     const int64_t gap = rows * stride - length * s.view.axis[high].stride;
@@ -76,7 +87,7 @@ static tutti_view block_at(const station *s, int axis, int64_t block, int64_t le
     tutti_view view = s->view;
     tutti_axis *cut = &view.axis[axis];
     view.data = tt_advance(view.data, block * (length * cut->stride + s->blocking.gap));
-    cut->extent = tt_min(length, cut->extent - block * length);
+    cut->extent = tt_clamp(cut->extent - block * length, 0, length);
     cut->offset += block * length;
     return view;
 }
@@ -183,11 +194,98 @@ static tutti_status sign_exchange(const journey *j, tutti_status added)
 static tutti_status add_exchange(journey *j, int k, int whole)
 {
     const station from = j->at;
-    j->at = exchange_station(j->dfft, k, whole);
+    j->at = exchange_station(j->dfft, k, whole, rows_each(j->dfft, k));
     settle(j, &j->at);
     size_work_space(j);
     return sign_exchange(j, tutti_alltoall(tutti_at(j->rec, j->site), j->dfft->along[k],
                                            whole_buffer(&from), whole_buffer(&j->at)));
+}
+
+static tutti_status add_work_space(journey *j)
+{
+    for (int w = 0; w < 2; w++) {
+        tutti_view temp = tutti_view_array(NULL, TUTTI_U8, 0);
+        TT_TRY(tt_program_add_temp(&j->rec->open, &temp, &temp));
+        j->work[w] = temp.temp;
+    }
+    j->turn = 0;
+    j->work_bytes = 0;
+    return TUTTI_OK;
+}
+
+/* The rows in a band of the exchange along dimension `k`, or 0 if it goes whole. All its ranks get
+ * the same answer. With at least 4 bands, their work space is no larger than the data. */
+static int64_t band_rows(const tutti_dfft *dfft, int k)
+{
+    enum { FEWEST_BANDS = 4, MOST_BANDS = 8, FEWEST_ELEMENTS = 1 << 20 };
+    const int64_t rows = rows_each(dfft, k);
+    const station whole = exchange_station(dfft, k, k, rows);
+    const bool next_to_space = k == dfft->description.axes - 2 || !dfft->along[k + 1];
+    return next_to_space && dfft->along[k]->data->layout.islands > 1 && rows >= FEWEST_BANDS &&
+                   whole.blocking.bytes / tt_size_of(whole.view.type) >= FEWEST_ELEMENTS
+               ? tt_divide_up(rows, MOST_BANDS)
+               : 0;
+}
+
+/* Between a band, in which the peers' blocks lie end to end, and its places in the whole buffer. */
+static tutti_status exchange_band(journey *band, int k, const station *whole, int64_t first)
+{
+    const int peers = band->dfft->description.grid[k];
+    const tutti_view part = whole_buffer(&band->at), all = whole_buffer(whole);
+    const int64_t each = part.axis[0].extent / peers, pitch = all.axis[0].extent / peers;
+    int64_t *table = calloc(3 * (size_t)peers, sizeof *table);
+    if (!table)
+        return tt_out_of_memory("the blocks of an exchange");
+    int64_t *in_part = table + peers, *in_all = in_part + peers;
+    for (int peer = 0; peer < peers; peer++) {
+        table[peer] = each;
+        in_part[peer] = peer * each;
+        in_all[peer] = peer * pitch + first * (pitch / rows_each(band->dfft, k));
+    }
+    const tutti_blocks of_part = {table, in_part}, of_all = {table, in_all};
+    tutti_recorder *rec = tutti_at(band->rec, band->site);
+    tutti_comm *comm = band->dfft->along[k];
+    size_work_space(band);
+    const tutti_status status = band->direction == TUTTI_FFT_FORWARD
+                                    ? tutti_alltoallv(rec, comm, part, of_part, all, of_all)
+                                    : tutti_alltoallv(rec, comm, all, of_all, part, of_part);
+    free(table);
+    return sign_exchange(band, status);
+}
+
+/* All between the grid in `space` and the buffer in which axis `k` is whole, which is where an
+ * inverse is and a forward transform ends. The bands take turns at two work spaces. */
+static tutti_status add_bands(journey *j, int k, const tutti_view *space)
+{
+    const tutti_dfft *dfft = j->dfft;
+    const bool forward = j->direction == TUTTI_FFT_FORWARD;
+    const int low = tt_dfft_view_axis(dfft, k);
+    const unsigned axes = TUTTI_AXIS(space->axes) - TUTTI_AXIS(low + 1);
+    const int64_t rows = rows_each(dfft, k), height = band_rows(dfft, k);
+    if (forward) {
+        j->at = exchange_station(dfft, k, k, rows);
+        settle(j, &j->at);
+    }
+    size_work_space(j);
+    journey bands[2] = {*j, *j};
+    TT_TRY(add_work_space(&bands[0]));
+    TT_TRY(add_work_space(&bands[1]));
+    for (int64_t first = 0; first < rows; first += height) {
+        journey *band = &bands[first / height % 2];
+        const int64_t count = tt_min(height, rows - first);
+        const station outside = {
+            .view = block_at(&(station){.view = *space}, low, first / height, height)};
+        station inside = exchange_station(dfft, k, k + 1, count);
+        inside.view.axis[low].extent = outside.view.axis[low].extent;
+        band->turn = 0;
+        band->at = forward ? outside : inside;
+        settle(band, &band->at);
+        TT_TRY(forward ? add_leg(band, inside, axes) : TUTTI_OK);
+        TT_TRY(exchange_band(band, k, &j->at, first));
+        TT_TRY(forward ? TUTTI_OK : add_leg(band, outside, axes));
+        size_work_space(band);
+    }
+    return TUTTI_OK;
 }
 
 static bool is_in_the_way(const tutti_view *in, const tutti_view *out)
@@ -205,6 +303,7 @@ static tutti_status add_ops(journey *j, const tutti_view *out)
     const int last = dfft->description.axes - 1,
               moves = (dfft->description.transposed ? 1 : 2) * last;
     const int step = j->direction == TUTTI_FFT_FORWARD ? 1 : -1;
+    const tutti_view in = j->at.view;
     unsigned axes = 0;
     for (int move = 0, at = step > 0 ? 0 : moves; move <= moves; move++, at += step) {
         const int whole = abs(last - at), next = abs(last - at - step),
@@ -212,8 +311,12 @@ static tutti_status add_ops(journey *j, const tutti_view *out)
         axes |= at <= last ? TUTTI_AXIS(tt_dfft_view_axis(dfft, whole)) : 0;
         if (move == moves || !dfft->along[k])
             continue;
-        TT_TRY(add_leg(j, exchange_station(dfft, k, whole), axes));
-        TT_TRY(add_exchange(j, k, next));
+        const bool banded = tt_min(at, at + step) < last && band_rows(dfft, k);
+        if (step < 0 || !banded)
+            TT_TRY(add_leg(j, exchange_station(dfft, k, whole, rows_each(dfft, k)), axes));
+        if (step < 0 && banded)
+            return add_bands(j, k, out);
+        TT_TRY(banded ? add_bands(j, k, &in) : add_exchange(j, k, next));
         axes = 0;
     }
     if (!j->at.own && is_in_the_way(&j->at.view, out))
@@ -258,11 +361,7 @@ static tutti_status describe(journey *j, const tutti_recorder *given, const tutt
     TT_TRY(tt_check_fft_request(j->direction, j->flags));
     TT_TRY(check_side(j, &j->at.view, TT_IN));
     TT_TRY(check_side(j, out, TT_OUT));
-    for (int w = 0; w < 2; w++) {
-        tutti_view temp = tutti_view_array(NULL, TUTTI_U8, 0);
-        TT_TRY(tt_program_add_temp(&j->rec->open, &temp, &temp));
-        j->work[w] = temp.temp;
-    }
+    TT_TRY(add_work_space(j));
     TT_TRY(add_ops(j, out));
     size_work_space(j);
     return TUTTI_OK;

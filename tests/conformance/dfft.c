@@ -318,6 +318,71 @@ static void a_round_trip_is_called_twice_in_a_group(void **state)
     OK(tutti_dfft_destroy(dfft));
 }
 
+static double largest_difference(tutti_view a, tutti_view b)
+{
+    const tutti_view e = allocate(TUTTI_MEMORY, TUTTI_F64, 1);
+    OK(tutti_zip(rec, "e = max(abs(a - b))", V(a), V(b), V(e)));
+    return tutti_view_count(a) ? *(double *)fetch(e) : 0;
+}
+
+/* Makes the whole grid of which this rank has a part, and returns that part of it. */
+static tutti_view part_of_whole(tutti_view part, tutti_view *whole, bool halved)
+{
+    int64_t extents[AXES], count = 1;
+    for (int a = 0; a < part.axes; a++)
+        count *= extents[a] =
+            halved && a == part.axes - 1 ? part.axis[a].global / 2 + 1 : part.axis[a].global;
+    tutti_view own = *whole =
+        tutti_view_reshape(allocate(TUTTI_MEMORY, part.type, count), part.axes, extents);
+    for (int a = 0; a < part.axes; a++)
+        own = tutti_view_slice(own, a, part.axis[a].offset, part.axis[a].extent);
+    return own;
+}
+
+/* These are too large for the direct sum, so each rank transforms the whole grid by itself. */
+static void large_far_exchanges_go_in_bands(void **state)
+{
+    (void)state;
+    const int64_t n = ranks, columns = pencil_columns();
+    const tutti_dfft_description cases[] = {
+        {3, {18 * n - 3, 250, 256}, TUTTI_C64, 0, {ranks, 1}, 1},
+        {2, {512 * n, 2048}, TUTTI_F32, 2, {0, 0}, 0},
+        {3, {64, 64 * n, 256}, TUTTI_C64, 0, {0, (int)columns}, 0}};
+    if (ranks > 4 || tutti_comm_capabilities(world)->islands < ranks || ranks == 1)
+        skip();
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        tutti_dfft *dfft = NULL;
+        tutti_view space, spectrum;
+        describe("case %zu", c);
+        OK(tutti_dfft_create(world, &cases[c], &dfft));
+        const tutti_view u = random_layout(dfft, TUTTI_SPACE, 0),
+                         s = random_layout(dfft, TUTTI_SPECTRUM, 0),
+                         given = part_of_whole(u, &space, false),
+                         wanted = part_of_whole(s, &spectrum, is_real(u.type));
+        OK(tutti_zip(rec,
+                     "h = u32(index) * 2654435761; space = f32((h ^ h >> 15) * h >> 24) / 128 - 1",
+                     V(space)));
+        OK(tutti_fft(rec, space, spectrum, cases[c].fields ? 6 : 7, TUTTI_FFT_FORWARD));
+        OK(tutti_copy(rec, given, u));
+        OK(tutti_dfft_run(rec, dfft, u, s, TUTTI_FFT_FORWARD, 0));
+        CLOSE(largest_difference(s, wanted), 0, 1e-4 * sqrt((double)tutti_view_count(space)));
+        OK(tutti_zip(rec, "u = 0", V(u)));
+        begin(RECORDED);
+        OK(tutti_dfft_run(rec, dfft, s, u, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
+        tutti_program *program = finish();
+        OK(tutti_replay(program));
+        CLOSE(largest_difference(u, given), 0, 1e-5);
+        assert_in_range(info_of(program).temp_bytes, 0,
+                        2.3 * (double)tutti_view_count(spectrum) / ranks * 8);
+        expect_printed(
+            program, TUTTI_FORMAT_TEXT,
+            (const char *[]){on_gpu() ? "high-priority network stream" : ", while step", NULL});
+        OK(tutti_program_destroy(program));
+        OK(tutti_dfft_destroy(dfft));
+        release_all();
+    }
+}
+
 static void bad_descriptions_are_refused_on_all_ranks(void **state)
 {
     (void)state;
@@ -402,6 +467,6 @@ static void one_bad_call_strands_no_rank(void **state)
 
 SUITE(dfft, TEST(random_grids_match_the_direct_sum), TEST(zips_see_coordinates_and_wavenumbers),
       TEST(a_round_trip_fuses_and_needs_twice_the_box),
-      TEST(a_round_trip_is_called_twice_in_a_group),
+      TEST(a_round_trip_is_called_twice_in_a_group), TEST(large_far_exchanges_go_in_bands),
       TEST(bad_descriptions_are_refused_on_all_ranks), TEST(descriptions_that_differ_are_named),
       TEST(one_bad_call_strands_no_rank));
