@@ -1,5 +1,7 @@
 #include "backend/heap.h"
 
+#include "topology/host.h"
+
 #include <string.h>
 
 /* Small allocations share slabs of this size, which is also a GPU's page. Others have their own. */
@@ -61,7 +63,11 @@ static tutti_status add_slab(tt_heap *heap, int64_t bytes, bool pinned)
         return tt_out_of_memory("an allocation's record");
     slab->segment.bytes = tt_round_up(bytes, SLAB_BYTES);
     slab->segment.pinned = pinned;
+    const bool preferring =
+        pinned && heap->backend->device && tt_host_begin_preferring(heap->numa_node);
     const tutti_status status = heap->backend->ops->segment_alloc(heap->backend, &slab->segment);
+    if (preferring)
+        tt_host_end_preferring();
     if (status != TUTTI_OK) {
         free(slab);
         return status;

@@ -53,6 +53,7 @@ typedef struct tt_heap {
     tt_backend *backend;
     TT_VECTOR(tt_allocation) allocations; /* by address */
     tt_slab *slabs;
+    int numa_node;       /* of pinned memory, or -1 */
     tt_exports *exports; /* NULL unless ranks share a device */
     char *area[TT_AREA_COUNT], *outbox;
     int64_t outbox_bytes, colours;

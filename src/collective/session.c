@@ -131,6 +131,7 @@ static tutti_status open_device(tt_session *session, holdings *mine)
     session->placement.backend_seconds += tt_now() - start;
     session->backend = device;
     session->device_heap.backend = device;
+    session->device_heap.numa_node = session->placement.numa_node;
     session->heap = &session->device_heap;
     mine->device = device->device->identity(device);
     mine->concurrent = session->placement.mps = device->device->concurrent(device);
