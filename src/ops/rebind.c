@@ -56,6 +56,8 @@ static bool lies_in(const tutti_view *view, const relocation *move)
         return false;
     if (move->hull.dense || tt_view_same_place(view, &part))
         return true;
+    if (view->type != part.type && view->type == tt_types[part.type].value)
+        part = tutti_view_reals(part, 2 * part.axis[part.axes - 1].extent);
     if (part.axes == 1 && part.axis[0].stride && view->type == part.type) {
         bool on_elements = distance(&part, view) % part.axis[0].stride == 0;
         for (int a = 0; a < view->axes; a++)

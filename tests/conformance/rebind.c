@@ -123,6 +123,26 @@ static void a_rank_that_holds_nothing_rebinds_like_the_others(void **state)
     OK(tutti_program_destroy(program));
 }
 
+static void padded_complex_rows_move_with_their_reals(void **state)
+{
+    (void)state;
+    tutti_view rows[2];
+    for (int k = 0; k < 2; k++) {
+        rows[k] = tutti_view_slice(SHAPED(allocate(TUTTI_MEMORY, TUTTI_C64, 32), 4, 8), 1, 0, 5);
+        OK(tutti_zip(rec, "z = 0", tutti_arg_view("z", rows[k])));
+    }
+    const tutti_view x = tutti_view_reals(rows[0], 8);
+    OK(tutti_record_begin(rec));
+    OK(tutti_zip(rec, "x = 1", V(x)));
+    OK(tutti_fft(rec, x, rows[0], TUTTI_AXIS(1), TUTTI_FFT_FORWARD));
+    tutti_program *program = finish();
+    OK(tutti_program_rebind(program, &rows[0], &rows[1], 1));
+    OK(tutti_replay(program));
+    for (int k = 0; k < 2; k++)
+        CLOSE(((float *)fetch(rows[k]))[30], 8 * k, 1e-5);
+    OK(tutti_program_destroy(program));
+}
+
 static void one_end_of_a_transfer_moves(void **state)
 {
     (void)state;
@@ -140,6 +160,6 @@ static void one_end_of_a_transfer_moves(void **state)
 }
 
 SUITE(rebind, TEST(a_rank_that_holds_nothing_rebinds_like_the_others),
-      TEST(one_end_of_a_transfer_moves), TEST(two_buffers_swap_between_replays),
-      TEST(one_rank_rebinds_and_the_old_memory_goes), TEST(a_field_moves_with_its_slices),
-      TEST(a_refused_rebind_leaves_every_ranks_program_whole));
+      TEST(padded_complex_rows_move_with_their_reals), TEST(one_end_of_a_transfer_moves),
+      TEST(two_buffers_swap_between_replays), TEST(one_rank_rebinds_and_the_old_memory_goes),
+      TEST(a_field_moves_with_its_slices), TEST(a_refused_rebind_leaves_every_ranks_program_whole));
