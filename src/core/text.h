@@ -11,9 +11,6 @@ typedef struct tt_text {
 
 __attribute__((format(printf, 2, 3))) void tt_text_add(tt_text *text, const char *format, ...);
 
-/* Adds a JSON string. Bytes that are not UTF-8 become U+FFFD. */
-void tt_text_add_json(tt_text *text, const char *string);
-
 const char *tt_text_string(const tt_text *text);
 
 void tt_text_free(tt_text *text);

@@ -4,7 +4,7 @@
 
 #include "collective/signature.h"
 #include "collective/wait.h"
-#include "core/text.h"
+#include "core/json.h"
 #include "topology/streams.h"
 
 #include <errno.h>
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 enum { SPANS = 4096, DEEPEST = 8 };
+#define ENDING "\n]\n"
 
 typedef struct {
     char name[TT_NAME_BYTES];
@@ -55,33 +56,29 @@ static tutti_status file_error(const char *doing)
                    strerror(errno));
 }
 
-/* `events` begins with a comma, and takes the place of the file's last "\n]\n". */
-static tutti_status append(int file, tt_text *events)
+/* `events` begins with a comma. It takes the place of the file's ENDING, and has its own. */
+static tutti_status append(int file, char *events, size_t size)
 {
-    static const char ending[] = "\n]\n";
-    tt_text_add(events, "%s", ending);
-    TT_TRY(events->status);
     if (flock(file, LOCK_EX) != 0)
         return file_error("lock");
-    const off_t place = tt_max(lseek(file, 0, SEEK_END) - (off_t)strlen(ending), 0);
+    const off_t place = tt_max(lseek(file, 0, SEEK_END) - (off_t)strlen(ENDING), 0);
     ssize_t done = 0;
-    events->chars.at[0] = place ? ',' : '[';
-    for (size_t first = 0; first < events->chars.count && done >= 0; first += (size_t)done)
-        done = pwrite(file, events->chars.at + first, events->chars.count - first,
-                      place + (off_t)first);
+    events[0] = place ? ',' : '[';
+    for (size_t first = 0; first < size && done >= 0; first += (size_t)done)
+        done = pwrite(file, events + first, size - first, place + (off_t)first);
     const tutti_status status = done < 0 ? file_error("write to") : TUTTI_OK;
     (void)flock(file, LOCK_UN);
     return status;
 }
 
 static void add_label(const tt_trace *trace, const char *kind, int thread, const char *label,
-                      tt_text *text)
+                      FILE *text)
 {
-    tt_text_add(text,
-                ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
-                kind, trace->world_rank + 1, thread);
-    tt_text_add_json(text, label);
-    tt_text_add(text, "}}");
+    (void)fprintf(text,
+                  ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
+                  kind, trace->world_rank + 1, thread);
+    tt_json_string(text, "", label);
+    (void)fprintf(text, "}}");
 }
 
 /* Thread numbers are the file's, not each process's. Track 0 is the host. */
@@ -90,7 +87,7 @@ static int thread_of(const tt_trace *trace, int track)
     return 100 * (trace->world_rank + 1) + track;
 }
 
-static void add_event(tt_trace *trace, const span *s, int track, tt_text *text)
+static void add_event(tt_trace *trace, const span *s, int track, FILE *text)
 {
     if (!(trace->named >> track & 1)) {
         char label[32] = "host";
@@ -103,20 +100,20 @@ static void add_event(tt_trace *trace, const span *s, int track, tt_text *text)
     /* In whole numbers, since printf's decimal point follows the locale. */
     const long long begin = llround(1e9 * (trace->epoch + s->begin)),
                     length = tt_max(llround(1e9 * (trace->epoch + s->end)) - begin, 0);
-    tt_text_add(
+    (void)fprintf(
         text,
         ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"ts\":%lld.%03lld,\"dur\":%lld.%03lld,\"name\":",
         trace->world_rank + 1, thread_of(trace, track), begin / 1000, begin % 1000, length / 1000,
         length % 1000);
-    tt_text_add_json(text, s->name);
-    tt_text_add(text, ",\"args\":{\"site\":");
-    tt_text_add_json(text, s->site ? tt_site_text(s->site) : "");
-    tt_text_add(text, "}}");
+    tt_json_string(text, "", s->name);
+    (void)fprintf(text, ",\"args\":{\"site\":");
+    tt_json_string(text, "", s->site ? tt_site_text(s->site) : "");
+    (void)fprintf(text, "}}");
 }
 
 /* The device gives short gaps precisely, so each span is timed from the last. One that it has not
  * finished is left out. */
-static void add_device_event(tt_trace *trace, span s, tt_text *text)
+static void add_device_event(tt_trace *trace, span s, FILE *text)
 {
     tt_backend *backend = trace->session->backend;
     double delay = 0, length = 0;
@@ -129,20 +126,38 @@ static void add_device_event(tt_trace *trace, span s, tt_text *text)
     add_event(trace, &s, 1 + (int)tt_min(s.stream, 62), text);
 }
 
+static void add_spans(tt_trace *trace, uint64_t first, FILE *text)
+{
+    char label[TT_HOST_NAME_BYTES + 32];
+    (void)snprintf(label, sizeof label, "rank %d (%s)", trace->world_rank,
+                   trace->session->peers[trace->session->rank].host);
+    add_label(trace, "process", thread_of(trace, 0), label, text);
+    for (uint64_t k = first; k < trace->written; k++) {
+        const span *s = &trace->ring[k % SPANS];
+        add_event(trace, s, 0, text);
+        if (s->stamp >= 0)
+            add_device_event(trace, *s, text);
+    }
+    (void)fputs(ENDING, text);
+}
+
 static void write_spans(tt_trace *trace, uint64_t end)
 {
-    tt_text text = {0};
+    char *events = NULL;
+    size_t size = 0;
+    const uint64_t first = trace->written;
     tt_error pending = {0}; /* a span may be ending around a call that failed */
     tt_error_keep(&pending, TUTTI_ERR_SYSTEM);
-    for (; trace->written < end; trace->written++) {
-        const span *s = &trace->ring[trace->written % SPANS];
-        add_event(trace, s, 0, &text);
-        if (s->stamp >= 0)
-            add_device_event(trace, *s, &text);
-    }
-    if (text.chars.count || text.status != TUTTI_OK)
-        tt_error_keep(&trace->error, append(trace->file, &text));
-    tt_text_free(&text);
+    trace->written = end;
+    FILE *text = open_memstream(&events, &size);
+    if (text)
+        add_spans(trace, first, text);
+    const bool whole = text && !ferror(text);
+    if (text && fclose(text) == 0 && whole)
+        tt_error_keep(&trace->error, append(trace->file, events, size));
+    else
+        tt_error_keep(&trace->error, tt_out_of_memory("a trace"));
+    free(events);
     (void)tt_error_raise(&pending);
 }
 
@@ -221,16 +236,8 @@ tutti_status tt_trace_close(tt_trace *trace)
 {
     if (!trace)
         return TUTTI_OK;
-    if (trace->ended) {
-        tt_text text = {0};
-        char label[TT_HOST_NAME_BYTES + 32];
-        (void)snprintf(label, sizeof label, "rank %d (%s)", trace->world_rank,
-                       trace->session->peers[trace->session->rank].host);
-        add_label(trace, "process", thread_of(trace, 0), label, &text);
-        tt_error_keep(&trace->error, append(trace->file, &text));
-        tt_text_free(&text);
+    if (trace->ended)
         write_spans(trace, trace->ended);
-    }
     if (trace->file >= 0 && close(trace->file) != 0)
         tt_error_keep(&trace->error, file_error("write to"));
     const tutti_status status = tt_error_raise(&trace->error);

@@ -1,0 +1,10 @@
+add_executable(unit-streams ${CMAKE_CURRENT_LIST_DIR}/plan.c)
+target_compile_definitions(unit-streams PRIVATE FIXTURES="${CMAKE_CURRENT_LIST_DIR}/../placement")
+target_link_libraries(unit-streams PRIVATE tutti_whole tutti_core PkgConfig::CMOCKA)
+add_job(streams/plan $<TARGET_FILE:unit-streams>)
+
+if(TUTTI_PROGRAMS)
+  foreach(backend cpu cuda)
+    add_job(trace/${backend} python3 ${CMAKE_CURRENT_LIST_DIR}/timeline.py ${PROJECT_BINARY_DIR} ${backend})
+  endforeach()
+endif()
