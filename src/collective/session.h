@@ -57,7 +57,8 @@ typedef struct tt_session {
     TT_VECTOR(tutti_comm *) comms;
     uint64_t next_id; /* no communicator of this rank has had this id or a higher one */
     TT_VECTOR(tt_note *) inbox, outbox;
-    TT_VECTOR(char *) spare_heads; /* see host/far.c */
+    TT_VECTOR(char *) spare_heads, spare_pieces; /* see host/far.c, */
+    tt_peer_arena landing;                       /* and for this second mapping of the arena too */
     TT_VECTOR(tt_import) imports;
     char mpi_version[128];
 } tt_session;

@@ -1,7 +1,7 @@
 /* The public face of communicators, each of which comes with a recorder. */
 #include "record/recorder.h"
 
-#include "collective/wait.h"
+#include "collective/host/exchange.h"
 #include "collective/watch/watch.h"
 
 static void free_recorder(tutti_recorder *rec)
@@ -19,6 +19,7 @@ static void free_recorder(tutti_recorder *rec)
 static tutti_status close_session(tt_session *session)
 {
     tt_watch_close(session);
+    tt_far_close(session);
     return tt_session_close(session);
 }
 

@@ -128,6 +128,20 @@ static tutti_status pause_for_peer(tt_exchange *exchange)
     return tt_waiter_pause(&exchange->waiter);
 }
 
+static tutti_status give_up(const tt_exchange *exchange, tutti_status status)
+{
+    tt_flow *const first = exchange->flow, *const last = first + exchange->count;
+    for (const tt_flow *flow = first; flow < last; flow++)
+        status = flow->done ? status : tt_comm_fail(flow->transfer->comm, status);
+    tt_error cause = {0};
+    tt_error_keep(&cause, status);
+    const double end = tt_now() + 0.1;
+    for (tt_flow *flow = first; flow < last; flow++)
+        if (!flow->done && flow->started && !is_near(flow->transfer))
+            tt_far_abandon(flow, end);
+    return tt_error_raise(&cause);
+}
+
 tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status)
 {
     while (status == TUTTI_OK && exchange->pending) {
@@ -135,14 +149,8 @@ tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status)
         if (status == TUTTI_OK && exchange->pending)
             status = pause_for_peer(exchange);
     }
-    for (int k = 0; k < exchange->count && exchange->pending; k++) {
-        tt_flow *flow = &exchange->flow[k];
-        if (flow->done)
-            continue;
-        status = tt_comm_fail(flow->transfer->comm, status);
-        if (flow->started && !is_near(flow->transfer))
-            tt_far_abandon(flow);
-    }
+    if (exchange->pending)
+        status = give_up(exchange, status);
     if (exchange->flow != exchange->few)
         free(exchange->flow);
     return status;

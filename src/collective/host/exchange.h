@@ -4,7 +4,7 @@
 
 #include "collective/wait.h"
 
-enum { TT_FAR_WINDOW = 4 };
+enum { TT_FAR_WINDOW = 4, TT_FAR_BOUNCES = 2 };
 
 /* Goes ahead of a transfer's data, and is compared before any of that is taken. */
 typedef struct tt_header {
@@ -22,7 +22,9 @@ typedef struct tt_flow {
     /* Near: a send that is read in place is done when its receiver has freed this many cells. */
     uint64_t last_cell;
     /* Far: */
-    char *head, *bounce;
+    char *head;
+    char *direct; /* where MPI finds the pieces, or NULL if they take turns in: */
+    char *bounce[TT_FAR_BOUNCES];
     int64_t landed; /* bytes that MPI is done with */
     int oldest, flying;
     MPI_Request request[TT_FAR_WINDOW];
@@ -51,7 +53,11 @@ tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status);
 /* For near_queue.c and far.c. A step sets `progress` if anything happened. */
 tutti_status tt_near_step(tt_flow *flow, bool *progress);
 tutti_status tt_far_step(tt_flow *flow, bool *progress);
-void tt_far_abandon(tt_flow *flow);
+
+/* Gives messages that are under way until the time `end` to arrive, and then leaves them to MPI. */
+void tt_far_abandon(tt_flow *flow, double end);
+
+void tt_far_close(tt_session *session);
 
 static inline tt_header tt_header_of(const tt_transfer *t)
 {

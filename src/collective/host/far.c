@@ -1,14 +1,21 @@
 /* A transfer between far ranks, over MPI. The first message, the head, has the header and lands in
  * a buffer of the library's. It carries the data too, or half of it, if that saves TCP a handshake.
- * The rest follows in pieces, straight into the user's memory if that is dense. A sender that
- * disagrees can thus write inside the receiver's view, never outside, and the head exposes it. */
+ * The rest follows in pieces. A sender that disagrees can thus write inside the receiver's view,
+ * never outside, and the head exposes it.
+ *
+ * MPI cannot cancel a receive whose data has begun to come, and would go on writing long after a
+ * failure. So it is never given the user's own addresses to write to. Pieces land in the arena
+ * through a second mapping, which can be taken away, and reach other memory through a buffer. */
 #include "collective/host/exchange.h"
 
 #include "collective/notes.h"
 
+#include <sched.h>
+#include <sys/mman.h>
+
 #define HEAD_DATA (63 * TT_KIB)
 #define PIECE_BYTES (2 * TT_MIB)
-enum { HEAD_OFFSET = 32 };
+enum { HEAD_OFFSET = 32, MOST_SPARE_PIECES = 4 };
 
 /* The bytes in the message that starts at byte `first`. */
 static int64_t message_bytes(const tt_transfer *t, int64_t first, bool head)
@@ -39,18 +46,34 @@ static void count_moved(tt_flow *flow, int64_t bytes)
     t->comm->links[t->peer].served[t->sending] += flow->moved == t->bytes;
 }
 
+/* Sets `direct`, for a transfer that has pieces. */
+static tutti_status find_way(tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    tt_session *session = t->comm->session;
+    if (t->buffer || t->sending) {
+        flow->direct = t->buffer ? NULL : t->data;
+        return TUTTI_OK;
+    }
+    const int64_t offset = tt_heap_file_offset(&session->host_heap, t->data);
+    session->landing.descriptor = session->cpu->arena.address.descriptor;
+    return offset < 0 ? TUTTI_OK
+                      : tt_peer_arena_reach(&session->landing, offset, t->bytes, &flow->direct);
+}
+
 static tutti_status post_head(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
     tt_session *session = t->comm->session;
     const int64_t bytes = message_bytes(t, 0, true);
     flow->started = true;
-    flow->bounce = NULL;
+    flow->direct = flow->bounce[0] = flow->bounce[1] = NULL;
     flow->landed = flow->oldest = flow->flying = 0;
     flow->head = session->spare_heads.count ? session->spare_heads.at[--session->spare_heads.count]
                                             : malloc(HEAD_OFFSET + HEAD_DATA);
     if (!flow->head)
         return tt_out_of_memory("a message");
+    TT_TRY(bytes < t->bytes ? find_way(flow) : TUTTI_OK);
     count_moved(flow, bytes);
     if (!t->sending)
         return post(flow, flow->head, HEAD_OFFSET + HEAD_DATA);
@@ -64,30 +87,45 @@ static tutti_status post_head(tt_flow *flow)
 static tutti_status post_pieces(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
-    while (flow->moved < t->bytes && flow->flying < (t->buffer ? 1 : TT_FAR_WINDOW)) {
+    tt_session *session = t->comm->session;
+    while (flow->moved < t->bytes &&
+           flow->flying < (flow->direct ? TT_FAR_WINDOW : TT_FAR_BOUNCES)) {
         const int64_t first = flow->moved, bytes = message_bytes(t, first, false);
-        if (t->buffer && !flow->bounce)
-            flow->bounce = malloc((size_t)bytes);
-        if (t->buffer && !flow->bounce)
-            return tt_out_of_memory("a strided message");
-        if (t->buffer && t->sending)
-            tt_flow_copy(t, first, bytes, flow->bounce);
-        TT_TRY(post(flow, t->buffer ? flow->bounce : t->data + first, bytes));
+        char **bounce = &flow->bounce[(flow->oldest + flow->flying) % TT_FAR_BOUNCES];
+        if (!flow->direct && !*bounce)
+            *bounce = session->spare_pieces.count
+                          ? session->spare_pieces.at[--session->spare_pieces.count]
+                          : malloc(PIECE_BYTES);
+        if (!flow->direct && !*bounce)
+            return tt_out_of_memory("a piece of a message");
+        if (!flow->direct && t->sending)
+            tt_flow_copy(t, first, bytes, *bounce);
+        TT_TRY(post(flow, flow->direct ? flow->direct + first : *bounce, bytes));
         count_moved(flow, bytes);
     }
     return TUTTI_OK;
+}
+
+static void return_bounces(tt_flow *flow)
+{
+    tt_session *session = flow->transfer->comm->session;
+    for (char **bounce = flow->bounce; bounce < flow->bounce + TT_FAR_BOUNCES; bounce++)
+        if (*bounce && (session->spare_pieces.count == MOST_SPARE_PIECES ||
+                        tt_push(&session->spare_pieces, *bounce) != TUTTI_OK))
+            free(*bounce);
 }
 
 static tutti_status land_oldest(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
     const int64_t first = flow->landed, bytes = message_bytes(t, first, flow->head != NULL);
+    char *bounce = flow->bounce[flow->oldest % TT_FAR_BOUNCES];
     flow->oldest = (flow->oldest + 1) % TT_FAR_WINDOW;
     flow->flying--;
     flow->landed += bytes;
     if (!flow->head) {
-        if (t->buffer && !t->sending)
-            tt_flow_copy(t, first, bytes, flow->bounce);
+        if (!flow->direct && !t->sending)
+            tt_flow_copy(t, first, bytes, bounce);
         return TUTTI_OK;
     }
     if (!t->sending) {
@@ -135,24 +173,56 @@ tutti_status tt_far_step(tt_flow *flow, bool *progress)
         TT_TRY(land_oldest(flow));
     }
     TT_TRY(vouch(flow->transfer));
-    free(flow->bounce);
+    return_bounces(flow);
     flow->done = true;
     return TUTTI_OK;
 }
 
-void tt_far_abandon(tt_flow *flow)
+/* From now on, what MPI writes at these addresses goes to pages that nobody reads. */
+static void disown_landing(tt_peer_arena *landing)
 {
+    for (size_t k = 0; k <= landing->outgrown.count; k++) {
+        const tt_segment *window = k ? &landing->outgrown.at[k - 1] : &landing->window;
+        if (window->base)
+            (void)mmap(window->base, (size_t)window->bytes, PROT_READ | PROT_WRITE,
+                       MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    }
+    landing->window = (tt_segment){0};
+    landing->outgrown.count = 0;
+}
+
+void tt_far_abandon(tt_flow *flow, double end)
+{
+    const tt_transfer *t = flow->transfer;
     bool in_use = false;
+    /* This rank may have learnt of the failure from a third, whose note the peer has not seen. */
+    if (t->sending && flow->flying)
+        tt_notes_send_failure(t->comm, t->peer);
+    for (int k = flow->flying; k-- > 0 && !t->sending;)
+        if (flow->request[(flow->oldest + k) % TT_FAR_WINDOW] != MPI_REQUEST_NULL)
+            (void)MPI_Cancel(&flow->request[(flow->oldest + k) % TT_FAR_WINDOW]);
     for (int k = 0; k < flow->flying; k++) {
         MPI_Request *request = &flow->request[(flow->oldest + k) % TT_FAR_WINDOW];
-        int over = *request == MPI_REQUEST_NULL;
-        if (!over && !flow->transfer->sending)
-            (void)MPI_Cancel(request);
-        (void)MPI_Test(request, &over, MPI_STATUS_IGNORE);
-        if (!over)
+        int over = 0;
+        while (MPI_Test(request, &over, MPI_STATUS_IGNORE) == MPI_SUCCESS && !over &&
+               tt_now() < end)
+            sched_yield();
+        in_use |= *request != MPI_REQUEST_NULL;
+        if (*request != MPI_REQUEST_NULL)
             (void)MPI_Request_free(request);
-        in_use |= !over;
     }
+    if (in_use && flow->direct && !t->sending)
+        disown_landing(&t->comm->session->landing);
     (in_use ? tt_abandon : free)(flow->head);
-    (in_use ? tt_abandon : free)(flow->bounce);
+    for (int k = 0; k < TT_FAR_BOUNCES; k++)
+        (in_use ? tt_abandon : free)(flow->bounce[k]);
+}
+
+void tt_far_close(tt_session *session)
+{
+    session->landing.descriptor = -1; /* it is the arena's */
+    tt_peer_arena_close(&session->landing);
+    TT_EACH (piece, &session->spare_pieces)
+        free(*piece);
+    free(session->spare_pieces.at);
 }
