@@ -1,0 +1,5 @@
+if(TARGET navier-stokes)
+  foreach(backend cpu cuda)
+    add_job(manual/${backend}/navier-stokes python3 ${CMAKE_CURRENT_LIST_DIR}/navier-stokes.py $<TARGET_FILE:navier-stokes> ${backend})
+  endforeach()
+endif()
