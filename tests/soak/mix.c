@@ -5,8 +5,9 @@
 /* A shift is a ring of sends. In a pipe only the root sends, to the next rank. */
 /* clang-format off */
 enum { ALLREDUCE, REDUCE, SCAN, EXSCAN, REDUCE_SCATTER, BROADCAST, ALLGATHER, GATHER, SCATTER,
-       ALLTOALL, SHIFT, PIPE, BARRIER, KINDS };
+       ALLTOALL, SHIFT, PIPE, BARRIER };
 /* clang-format on */
+_Static_assert(BARRIER + 1 == MIX_KINDS, "the header counts these");
 
 static const uint32_t untouched = 0xdeadbeef;
 
@@ -52,30 +53,26 @@ static tutti_range sources(const mix_call *call, int me, int size, int block)
 
 static mix_call draw_call(mix *m)
 {
-    mix_call call = {.kind = (int)choose(&m->seed, KINDS)};
+    mix_call call = {.kind = (int)choose(&m->seed, MIX_KINDS)};
     call.root = (int)choose(&m->seed, tutti_comm_size(m->comm));
     const int64_t bits = choose(&m->seed, m->size_bits + 1);
     call.count = 1 + choose(&m->seed, INT64_C(1) << bits);
     return call;
 }
 
-/* Only a lone call shows a buffer that is reused too soon, and only a run of one call lets some
- * ranks get far ahead. */
-void mix_prepare(mix *m)
+/* As many calls as fit, up to `wanted`, from `call` on. They are all alike unless they `vary`. */
+static void prepare(mix *m, mix_call call, int64_t wanted, bool vary)
 {
-    enum { LONE, RUN, MEDLEY, SHAPES };
     const int me = tutti_comm_rank(m->comm), size = tutti_comm_size(m->comm);
-    const int64_t shape = choose(&m->seed, SHAPES), room = tutti_view_count(m->send[0]);
-    const int64_t wanted = shape == LONE ? 1 : 1 + choose(&m->seed, MIX_BATCH);
-    mix_call call = draw_call(m);
+    const int64_t room = tutti_view_count(m->send[0]);
     m->calls = 0;
     for (m->used = 0; m->calls < wanted && m->used + span(&call, size) <= room;) {
         call.first = m->used;
-        call.salt = scramble(m->seed, (uint64_t)m->calls, 0);
+        call.salt = (uint64_t)choose(&m->seed, INT64_MAX);
         m->call[m->calls++] = call;
         for (int64_t i = 0, count = span(&call, size); i < count; i++)
             m->host[m->used++] = input(&call, me, i);
-        if (shape == MEDLEY)
+        if (vary)
             call = draw_call(m);
     }
 
@@ -85,6 +82,21 @@ void mix_prepare(mix *m)
     m->to = tutti_view_slice(m->recv[choose(&m->own_choices, 2)], 0, 0, m->used);
     OK(tutti_upload(queue, m->host, m->from));
     OK(tutti_fill(queue, &untouched, m->to));
+}
+
+/* Only a lone call shows a buffer that is reused too soon, and only a run of one call lets some
+ * ranks get far ahead. */
+void mix_prepare(mix *m)
+{
+    enum { LONE, RUN, MEDLEY, SHAPES };
+    const int64_t shape = choose(&m->seed, SHAPES);
+    const int64_t wanted = shape == LONE ? 1 : 1 + choose(&m->seed, MIX_BATCH);
+    prepare(m, draw_call(m), wanted, shape == MEDLEY);
+}
+
+void mix_prepare_lone(mix *m, int kind, int64_t count)
+{
+    prepare(m, (mix_call){.kind = kind, .root = draw_call(m).root, .count = count}, 1, false);
 }
 
 static void delay(mix *m)

@@ -5,6 +5,7 @@
 
 #include "tests/conformance/support.h"
 
+enum { MIX_KINDS = 13 };
 enum { MIX_BATCH = 80 }; /* enough to go twice round the rings in shared memory */
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
 
 /* Draws a batch and uploads its inputs. */
 void mix_prepare(mix *m);
+
+/* The same for a batch of one call, with blocks of `count` elements. */
+void mix_prepare_lone(mix *m, int kind, int64_t count);
 
 /* Makes the batch's calls, with random delays between them. */
 void mix_issue(mix *m);

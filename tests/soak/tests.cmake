@@ -1,6 +1,9 @@
-add_executable(soak soak/soak.c soak/mix.c conformance/support.c)
-target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(soak PRIVATE tutti::tutti PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
+add_library(mix OBJECT soak/mix.c conformance/support.c)
+target_include_directories(mix PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(mix PUBLIC MPI::MPI_C PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
+
+add_executable(soak soak/soak.c)
+target_link_libraries(soak PRIVATE mix tutti::tutti)
 
 # Short forms of `soak/run BUILD cpu|cuda RANKS NODES`.
 set(soak ${CMAKE_CURRENT_LIST_DIR}/run ${PROJECT_BINARY_DIR})
