@@ -5,6 +5,7 @@ set(TUTTI_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if CU
 option(TUTTI_AVX "On x86-64, build AVX2 and AVX-512 loops beside the baseline ones" ON)
 option(TUTTI_PROGRAMS "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TUTTI_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TUTTI_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TUTTI_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -41,6 +42,9 @@ include(cmake/mpi-family.cmake)
 tutti_mpi_family(TUTTI_MPI_FAMILY)
 # Without these, mpi.h gives C++ and CUDA its old C++ bindings, which need another library.
 set(TUTTI_NO_MPI_CXX OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+if(TUTTI_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(src/preload)

@@ -6,6 +6,8 @@ target_compile_definitions(tutti_internal INTERFACE TUTTI_NO_CALL_SITES)
 # No contraction: a * b + c must round alike on every CPU and on the GPU.
 target_compile_options(tutti_internal INTERFACE -ffp-contract=off -fno-math-errno -fno-trapping-math
                                                 -fno-strict-aliasing -fno-semantic-interposition -fopenmp-simd)
+# The same `omp simd` loop serves all types, and Clang would warn of those that it leaves scalar.
+target_compile_options(tutti_internal INTERFACE $<$<C_COMPILER_ID:Clang,IntelLLVM>:-Wno-pass-failed>)
 target_link_libraries(tutti_internal INTERFACE MPI::MPI_C m)
 
 # A small collective takes about 100 ns, so its path is worth inlining across files, and its structs

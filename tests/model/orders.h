@@ -26,9 +26,14 @@ int model_order(const char *site, const char *object, int order);
 #define atomic_store_explicit(object, value, order)                                                \
     __c11_atomic_store(object, value, MODEL_ORDER(object, order))
 #else
-#define atomic_load_explicit(object, order) __atomic_load_n(object, MODEL_ORDER(object, order))
+#define atomic_load_explicit(object, order)                                                        \
+    ({                                                                                             \
+        __typeof__((void)0, *(object)) loaded_;                                                    \
+        __atomic_load(object, &loaded_, MODEL_ORDER(object, order));                               \
+        loaded_;                                                                                   \
+    })
 #define atomic_store_explicit(object, value, order)                                                \
-    __atomic_store_n(object, value, MODEL_ORDER(object, order))
+    __atomic_store(object, &(__typeof__((void)0, *(object))){value}, MODEL_ORDER(object, order))
 #endif
 
 #define atomic_load(object) atomic_load_explicit(object, memory_order_seq_cst)

@@ -1,0 +1,5 @@
+if(TUTTI_SANITIZE)
+  add_executable(mistakes sanitize/mistakes.c)
+  target_link_libraries(mistakes PRIVATE tutti::tutti PkgConfig::HWLOC)
+  add_job(sanitize/mistakes ${CMAKE_CURRENT_LIST_DIR}/check $<TARGET_FILE:mistakes>)
+endif()
