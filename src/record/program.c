@@ -10,7 +10,9 @@ tutti_status tt_program_party(tutti_program *program, tutti_comm *comm, tt_party
     while (place < program->parties.count && program->parties.at[place].comm->id < comm->id)
         place++;
     if (place == program->parties.count || program->parties.at[place].comm != comm) {
-        TT_TRY(tt_reserve(&program->parties, program->parties.count + 1));
+        /* The list's end could not tell the ranks of a communicator that it does not know of. */
+        if (tt_reserve(&program->parties, program->parties.count + 1) != TUTTI_OK)
+            return tt_comm_fail(comm, TUTTI_ERR_MEMORY);
         tt_party *all = program->parties.at;
         memmove(all + place + 1, all + place, (program->parties.count++ - place) * sizeof *all);
         all[place] = (tt_party){.comm = comm};

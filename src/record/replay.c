@@ -19,6 +19,18 @@ tutti_status tt_program_call(const tutti_program *program)
 {
     tutti_recorder *rec = program->rec;
     const uint32_t first = (uint32_t)rec->open.origins.count;
+    /* First, so that their ranks hear of any error below. */
+    tutti_status status = TUTTI_OK;
+    TT_EACH (called, &program->parties) {
+        tt_party *party = NULL;
+        if (tt_program_party(&rec->open, called->comm, &party) != TUTTI_OK) {
+            status = TUTTI_ERR_MEMORY;
+            continue;
+        }
+        party->collectives |= called->collectives;
+        party->transfers |= called->transfers;
+    }
+    TT_TRY(status);
     TT_EACH (origin, &program->origins) {
         tt_origin moved = *origin;
         moved.fused_into += first;
