@@ -19,11 +19,6 @@ typedef struct {
     tutti_box box[2]; /* by domain */
 } grid;
 
-static tutti_view temp_in(const grid *g, tutti_domain domain)
-{
-    return tutti_dfft_view(g->dfft, domain, tutti_temp(g->rec, TUTTI_C128, g->box[domain].count));
-}
-
 /* Each coordinate's factor in the generator's state at a point, so that any point can start alone.
  */
 static tutti_view leaps(const grid *g, int64_t count, int64_t points_apart)
@@ -45,7 +40,7 @@ static tutti_program *record_start(const grid *g, tutti_view spectrum)
                      z = leaps(g, g->nz, g->nx * g->ny);
     tutti_program *program = NULL;
     CHECK(tutti_record_begin(g->rec));
-    const tutti_view u = temp_in(g, TUTTI_SPACE);
+    const tutti_view u = tutti_dfft_temp(g->dfft, TUTTI_SPACE);
     tutti_zip(g->rec,
               "a = 1220703125; modulus = 1 << 46; re = 314159265 * a * z[i0] * y[i1] * x[i2];"
               "u = complex(f64(re & modulus - 1), f64(re * a & modulus - 1)) * (1.0 / modulus)",
@@ -99,7 +94,8 @@ static tutti_program *record_iteration(const grid *g, tutti_view spectrum, tutti
     const tutti_view points = checksum_points(g);
     tutti_program *program = NULL;
     CHECK(tutti_record_begin(g->rec));
-    const tutti_view evolved = temp_in(g, TUTTI_SPECTRUM), u = temp_in(g, TUTTI_SPACE);
+    const tutti_view evolved = tutti_dfft_temp(g->dfft, TUTTI_SPECTRUM),
+                     u = tutti_dfft_temp((g)->dfft, TUTTI_SPACE);
     evolve(g, spectrum, evolved);
     tutti_dfft_run(g->rec, g->dfft, evolved, u, TUTTI_FFT_INVERSE, TUTTI_FFT_OVERWRITE_INPUT);
     tutti_zip(g->rec, "checksum = sum(u[points])", V(checksum), V(u), V(points));

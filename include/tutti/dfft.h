@@ -47,6 +47,13 @@ TUTTI_API tutti_box tutti_dfft_box(const tutti_dfft *dfft, tutti_domain domain, 
  * global coordinates and wavenumbers. */
 TUTTI_API tutti_view tutti_dfft_view(const tutti_dfft *dfft, tutti_domain domain, tutti_view array);
 
+/* Allocates such a view, which tutti_free frees. */
+TUTTI_API tutti_status tutti_dfft_alloc(const tutti_dfft *dfft, tutti_domain domain,
+                                        tutti_view *view);
+
+/* Such a view as a temporary of the open group or recording. */
+TUTTI_API tutti_view tutti_dfft_temp(const tutti_dfft *dfft, tutti_domain domain);
+
 /* Transforms from space to the spectrum, or back. The views have their boxes' shapes, with any
  * strides, and may share memory in any way. `flags` are those of tutti_fft_options. Collective. */
 TUTTI_API tutti_status tutti_dfft_run(tutti_recorder *rec, const tutti_dfft *dfft, tutti_view in,

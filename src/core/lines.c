@@ -2,8 +2,10 @@
 
 enum { INNER = TUTTI_MAX_AXES - 1 };
 
-static tutti_status make_stage(const tutti_view *view, bool loads, double scale, tt_chain **made)
+/* A chain between a view and a line, or with `other` TT_ELEMENTS, from the view to itself. */
+static tutti_status make_stage(const tutti_view *view, tt_role other, double scale, tt_chain **made)
 {
+    const bool loads = other == TT_LINE_OUT;
     tt_chain *chain = *made = calloc(1, sizeof *chain);
     const tutti_view line = tt_view_dense_like(view, 0);
     const tutti_type real = tt_types[view->type].value;
@@ -12,7 +14,7 @@ static tutti_status make_stage(const tutti_view *view, bool loads, double scale,
         return tt_out_of_memory("an FFT");
     tt_chain_start(chain, view);
     const int memory = tt_chain_operand(chain, view, TT_ELEMENTS),
-              held = tt_chain_operand(chain, &line, loads ? TT_LINE_OUT : TT_LINE_IN);
+              held = other == TT_ELEMENTS ? memory : tt_chain_operand(chain, &line, other);
     const tt_ref factor = tt_chain_fixed(
         chain, real, real == TUTTI_F32 ? (tt_word){.f32 = (float)scale} : (tt_word){.f64 = scale});
     for (int part = 0; part < tt_parts_of(view->type); part++) {
@@ -35,14 +37,19 @@ tutti_status tt_lines_of(const tt_fft *fft, tt_lines **made)
                         .length = tt_fft_points(fft)->axis[axis].extent,
                         .transform = {{fft->in.type, fft->out.type, fft->direction}},
                         .blocking = {fft->blocking[TT_IN], fft->blocking[TT_OUT]}};
-    tutti_status status = make_stage(&fft->in, true, 1, &lines->stage[0]);
+    tutti_status status = make_stage(&fft->in, TT_LINE_OUT, 1, &lines->stage[0]);
     if (status == TUTTI_OK)
-        status = make_stage(&fft->out, false, fft->scale, &lines->stage[1]);
+        status = make_stage(&fft->out, TT_LINE_IN, fft->scale, &lines->stage[1]);
     if (status == TUTTI_OK)
         *made = lines;
     else
         tt_lines_free(lines);
     return status;
+}
+
+tutti_status tt_scaling_of(const tt_fft *fft, tt_chain **chain)
+{
+    return make_stage(&fft->out, TT_ELEMENTS, fft->scale, chain);
 }
 
 tutti_status tt_lines_clone(const tt_lines *lines, tt_lines **clone)

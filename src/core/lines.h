@@ -79,6 +79,9 @@ typedef struct tt_lines {
 /* The lines of an FFT along one axis. */
 tutti_status tt_lines_of(const tt_fft *fft, tt_lines **lines);
 
+/* A chain that scales an FFT's output where it lies. `*chain` may need freeing after a failure. */
+tutti_status tt_scaling_of(const tt_fft *fft, tt_chain **chain);
+
 tutti_status tt_lines_clone(const tt_lines *lines, tt_lines **clone);
 void tt_lines_free(tt_lines *lines);
 

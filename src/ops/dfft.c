@@ -2,6 +2,7 @@
 #include "ops/dfft.h"
 
 #include "record/recorder.h"
+#include "tutti/memory.h"
 
 static tutti_type spectrum_type(tutti_type type)
 {
@@ -82,6 +83,29 @@ tutti_view tutti_dfft_view(const tutti_dfft *dfft, tutti_domain domain, tutti_vi
     view.data = array.data;
     view.temp = array.temp;
     return view;
+}
+
+tutti_status tutti_dfft_alloc(const tutti_dfft *dfft, tutti_domain domain, tutti_view *view)
+{
+    TT_REQUIRE(dfft);
+    TT_REQUIRE(view);
+    const tutti_box box = tutti_dfft_box(dfft, domain, dfft->comm->rank);
+    if (box.count < 0)
+        return tt_fail(TUTTI_ERR_ARGUMENT, "%s: `domain` is %d, which is not a tutti_domain",
+                       __func__, (int)domain);
+    TT_TRY(tutti_alloc(dfft->comm, box.type, box.count, view));
+    *view = tutti_dfft_view(dfft, domain, *view);
+    return TUTTI_OK;
+}
+
+tutti_view tutti_dfft_temp(const tutti_dfft *dfft, tutti_domain domain)
+{
+    const tutti_box box = tutti_dfft_box(dfft, domain, dfft ? dfft->comm->rank : 0);
+    if (!dfft || box.count < 0)
+        return (tutti_view){
+            .fault = "tutti_dfft_temp got a NULL `dfft`, or a `domain` that is not a tutti_domain"};
+    return tutti_dfft_view(dfft, domain,
+                           tutti_temp(dfft->comm->session->recorder, box.type, box.count));
 }
 
 static tutti_status check_sizes(const tutti_dfft_description *d, int ranks)

@@ -80,6 +80,15 @@ static bool has_neighbour(const tutti_program *program, size_t k, int side)
     return false;
 }
 
+static tutti_status give_own_origin(tutti_program *program, size_t k)
+{
+    if (!program->kept)
+        return TUTTI_OK;
+    tt_origin origin = program->origins.at[program->ops.at[k].origin];
+    origin.fused_into = program->ops.at[k].origin = (uint32_t)program->origins.count;
+    return tt_push(&program->origins, origin);
+}
+
 /* Makes op `k` two, of which the first has `axes`. */
 static tutti_status split(tutti_program *program, size_t k, unsigned axes)
 {
@@ -99,11 +108,28 @@ static tutti_status split(tutti_program *program, size_t k, unsigned axes)
     const bool last_is_lines =
         tt_fft_can_be_lines(program->rec->session->backend, second, end_axis(second, TT_OUT));
     (last_is_lines || axes & (axes - 1) ? first : second)->scale = 1;
-    if (!program->kept)
-        return TUTTI_OK;
-    tt_origin origin = program->origins.at[program->ops.at[k].origin];
-    origin.fused_into = program->ops.at[k + 1].origin = (uint32_t)program->origins.count;
-    return tt_push(&program->origins, origin);
+    return give_own_origin(program, k + 1);
+}
+
+/* cuFFT scales in a callback, except where that loses it its best kernels: at these lengths it then
+ * takes up to twice as long as with a pass of its own. */
+static bool scales_apart(const tt_fft *fft)
+{
+    const int64_t length = tt_fft_points(fft)->axis[tt_last_axis(fft->axes)].extent;
+    return fft->scale != 1 && !fft->sources && fft->in.type == TUTTI_C64 &&
+           fft->out.type == TUTTI_C64 && (length == 1 << 15 || length == 1 << 16);
+}
+
+static tutti_status split_off_scale(tutti_program *program, size_t k)
+{
+    tt_chain *chain = NULL;
+    TT_TRY(tt_program_repeat_op(program, k));
+    tt_op *op = &program->ops.at[k];
+    const tutti_status status = tt_scaling_of(&op->fft, &chain);
+    op->fft.scale = 1;
+    op[1].kind = chain ? TT_OP_CHAIN : TT_OP_NONE;
+    op[1].chain = chain;
+    return status == TUTTI_OK ? give_own_origin(program, k + 1) : status;
 }
 
 /* Makes lines of an FFT's first axis, or its last, or both. Moves `*k` past what it has become. */
@@ -125,6 +151,8 @@ static tutti_status lower(tutti_program *program, size_t *k, bool first, bool la
                      first ? TUTTI_AXIS(axis[TT_IN]) : fft.axes & ~TUTTI_AXIS(axis[TT_OUT])));
         TT_TRY(lower(program, k, first, false));
         return lower(program, k, false, last);
+    } else if (scales_apart(&fft)) {
+        TT_TRY(split_off_scale(program, (*k)++));
     }
     ++*k;
     return TUTTI_OK;

@@ -220,12 +220,6 @@ static int pencil_columns(void)
     return columns;
 }
 
-static tutti_view temp_box(const tutti_dfft *dfft, tutti_domain domain)
-{
-    const tutti_box box = tutti_dfft_box(dfft, domain, rank);
-    return tutti_dfft_view(dfft, domain, tutti_temp(rec, box.type, box.count));
-}
-
 /* The Laplacian of a plane wave is a multiple of it, but only with the right wavenumbers. */
 static void zips_see_coordinates_and_wavenumbers(void **state)
 {
@@ -233,14 +227,15 @@ static void zips_see_coordinates_and_wavenumbers(void **state)
     const tutti_dfft_description d = {3, {16, 12, 8}, TUTTI_F64, 0, {0, pencil_columns()}, 1};
     tutti_dfft *dfft = NULL;
     OK(tutti_dfft_create(world, &d, &dfft));
-    const tutti_view u = random_layout(dfft, TUTTI_SPACE, 0),
-                     v = random_layout(dfft, TUTTI_SPACE, 0);
+    const tutti_view u = random_layout(dfft, TUTTI_SPACE, 0);
+    tutti_view v;
+    OK(tutti_dfft_alloc(dfft, TUTTI_SPACE, &v));
     OK(tutti_zip(rec,
                  "u = cos(2 * pi * (3.0 * i0 / 16 - 5.0 * i1 / 12 + 4.0 * i2 / 8)) + "
                  "sin(2 * pi * (-4.0 * i0 / 16 + 5.0 * i1 / 12 + 3.0 * i2 / 8))",
                  V(u)));
     begin(RECORDED);
-    const tutti_view s = temp_box(dfft, TUTTI_SPECTRUM);
+    const tutti_view s = tutti_dfft_temp(dfft, TUTTI_SPECTRUM);
     OK(tutti_dfft_run(rec, dfft, u, s, TUTTI_FFT_FORWARD, 0));
     OK(tutti_zip(rec, "s = s * (k0 * k0 + k1 * k1 + k2 * k2)", V(s)));
     OK(tutti_dfft_run(rec, dfft, s, v, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
@@ -248,6 +243,7 @@ static void zips_see_coordinates_and_wavenumbers(void **state)
     const double *wave = fetch(u), *got = fetch(v);
     for (int64_t i = 0; i < tutti_view_count(u); i++)
         CLOSE(got[i], 50 * wave[i], 1e-11);
+    OK(tutti_free(world, v));
     OK(tutti_dfft_destroy(dfft));
 }
 

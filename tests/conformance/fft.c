@@ -54,6 +54,25 @@ static void a_prime_length_is_first_planned_in_a_recording(void **state)
             .kind = kind, .axes = 2, .extents = {5, 131}, .along = TUTTI_AXIS(1), .how = RECORDED});
 }
 
+/* On CUDA, this length is scaled by a pass of its own, and the next by cuFFT. */
+static void long_lines_are_scaled_once(void **state)
+{
+    (void)state;
+    if (ranks > 1)
+        skip();
+    for (int k = 0; k < 4; k++) {
+        const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_C64, k < MODES ? 1 << 15 : 1 << 14);
+        OK(tutti_zip(rec, "x = index == 0 ? 3 * n0 : 0", V(x)));
+        begin((mode)(k % MODES));
+        OK(tutti_fft_with(rec, x, x, TUTTI_AXIS(0), TUTTI_FFT_INVERSE,
+                          &(tutti_fft_options){.flags = TUTTI_FFT_NORMALIZE}));
+        end((mode)(k % MODES));
+        const float complex *values = fetch(x);
+        for (int64_t i = 0; i < tutti_view_count(x); i++)
+            CLOSE(cabsf(values[i] - 3), 0, 1e-5);
+    }
+}
+
 static void transforms_that_differ_only_in_strides_have_their_own_plans(void **state)
 {
     (void)state;
@@ -120,6 +139,7 @@ static void bad_transforms_are_refused(void **state)
 
 SUITE(fft, TEST(a_prime_length_is_first_planned_in_a_recording),
       TEST(random_kinds_shapes_and_layouts), TEST(complex_to_real_keeps_its_input),
+      TEST(long_lines_are_scaled_once),
       TEST(transforms_that_differ_only_in_strides_have_their_own_plans),
       TEST(an_empty_transform_touches_nothing), TEST(bad_real_transforms_are_refused),
       TEST(bad_transforms_are_refused));

@@ -4,6 +4,7 @@
 #include "backend/cpu/tiles.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
 
@@ -59,14 +60,16 @@ static bool is_streamed(const tt_lines *lines)
            total_bytes(lines) > CACHED_BYTES;
 }
 
-/* Tiles stay in L2. Those that go across need rows of a few cache lines each. */
+/* Tiles stay in L2. Those that go across need long rows, since each is on a page of its own. */
 static int64_t count_tile_lines(const tt_lines *lines, bool across)
 {
-    enum { ALONG_BYTES = 64 << 10, ACROSS_BYTES = 256 << 10, LEAST_ROW = 64, MOST_ROW = 512 };
+    enum { ALONG_BYTES = 64 << 10, LEAST_ROW = 64, MOST_ROW = 2048 };
+    const int64_t across_bytes =
+        tt_clamp(sysconf(_SC_LEVEL2_CACHE_SIZE) / 4, 256 * TT_KIB, 512 * TT_KIB);
     const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
                   all = lines->stage[0]->loop[ROW], least = across ? LEAST_ROW / size : 1;
     const int64_t wanted = across
-                               ? tt_clamp(ACROSS_BYTES / line_bytes(lines), least, MOST_ROW / size)
+                               ? tt_clamp(across_bytes / line_bytes(lines), least, MOST_ROW / size)
                                : tt_max(ALONG_BYTES / line_bytes(lines), 1);
     const int64_t most = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted));
     /* The last tile is transformed whole, however few of its lines are in use. */
