@@ -247,6 +247,7 @@ static tutti_status part_company(tutti_comm *comm)
 tutti_status tt_comm_close(tutti_comm *comm)
 {
     tt_error error = {0};
+    tt_watch_heed_alarms(comm->session);
     tt_error_keep(&error, comm->failure.status == TUTTI_OK ? tt_comm_fail(comm, part_company(comm))
                                                            : tt_error_raise(&comm->failure));
     free_comm(comm);
@@ -266,7 +267,8 @@ static void fail(tutti_comm *comm, tutti_status status, bool spread)
                        tutti_last_error());
     tt_error_keep(&alarm->cause, status);
     alarm->heeded = true;
-    tt_flight_write_unasked(comm);
+    if (first) /* else the watchdog has recorded where this rank was at the time */
+        tt_flight_write_unasked(comm);
     tt_watchdog_unlock();
 
     comm->session->tainted = true;

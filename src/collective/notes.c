@@ -277,8 +277,10 @@ static void blame_transfer(tutti_comm *comm, const letter *position)
 {
     const bool sends =
         position->queued[TT_SENDING] > comm->links[position->from].queued[TT_RECEIVING];
-    (void)tt_comm_fail(comm, tt_report_unmatched(comm, position->sequence + 1, position->from,
-                                                 sends, position->latest[sends].site));
+    const uint64_t sequence = position->sequence + 1;
+    const tt_stray stray = {position->from, comm->rank, position->latest[sends],
+                            tt_ledger_claim(&comm->ledger, sequence), sequence};
+    (void)tt_comm_fail(comm, tt_report_stray(comm, &stray));
 }
 
 /* Returns whether the note has no more to tell. */

@@ -38,13 +38,15 @@ tt_claim tt_claim_of(tt_signature signature, const char *site)
     return claim;
 }
 
-uint64_t tt_ledger_latest(const tt_ledger *ledger, tt_claim *claim)
+tt_claim tt_claim_unknown(int call)
 {
-    const uint64_t sequence = __atomic_load_n(&ledger->sequence, __ATOMIC_ACQUIRE);
-    const tt_entry *entry = &ledger->entry[sequence % TT_LEDGER_ENTRIES];
-    *claim = sequence ? tt_claim_of(entry->signature, entry->site)
-                      : tt_claim_of((tt_signature){.call = TT_CALL_NOTHING}, "");
-    return sequence;
+    return tt_claim_of((tt_signature){.call = (uint8_t)call}, "an unknown line");
+}
+
+tt_claim tt_ledger_claim(const tt_ledger *ledger, uint64_t sequence)
+{
+    const tt_entry *entry = tt_ledger_find(ledger, sequence);
+    return entry ? tt_claim_of(entry->signature, entry->site) : tt_claim_unknown(TT_CALL_UNKNOWN);
 }
 
 tt_claim tt_ledger_find_transfer(const tt_ledger *ledger, tt_pattern pattern, int peer,
@@ -57,7 +59,7 @@ tt_claim tt_ledger_find_transfer(const tt_ledger *ledger, tt_pattern pattern, in
             detail->number <= turn)
             return tt_claim_of(detail->signature, detail->site);
     }
-    return (tt_claim){0};
+    return tt_claim_unknown((int)pattern);
 }
 
 const char *tt_call_name(tt_signature signature)
@@ -70,7 +72,8 @@ const char *tt_call_name(tt_signature signature)
                                          "tutti_comm_split",
                                          "tutti_comm_destroy",
                                          "tutti_dfft_create",
-                                         "nothing"};
+                                         "nothing",
+                                         "some call"};
     static const char *const ragged[TT_PATTERN_COUNT] = {[TT_REDUCE_SCATTER] = "reduce_scatterv",
                                                          [TT_ALLGATHER] = "allgatherv",
                                                          [TT_GATHER] = "gatherv",
@@ -232,16 +235,15 @@ tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, 
     return TUTTI_ERR_MISMATCH;
 }
 
-tutti_status tt_report_unmatched(const tutti_comm *comm, uint64_t sequence, int peer, bool sends,
-                                 const char *site)
+tutti_status tt_report_stray(const tutti_comm *comm, const tt_stray *stray)
 {
-    const tt_entry *entry = tt_ledger_find(&comm->ledger, sequence);
+    const bool sends = stray->transfer.signature.call == TT_SEND;
     return tt_fail(TUTTI_ERR_MISMATCH,
                    "rank %d (node %s, %s) %s rank %d (node %s), which went on to collective %llu "
                    "(%s, %s) with no %s: a send and its receive must lie between the same two "
                    "collectives",
-                   peer, tt_host_of(comm, peer), *site ? site : "?",
-                   sends ? "sends to" : "receives from", comm->rank, tt_host_of(comm, comm->rank),
-                   (unsigned long long)sequence, entry ? tt_call_name(entry->signature) : "?",
-                   entry ? tt_site_text(entry->site) : "?", sends ? "receive" : "send");
+                   stray->rank, tt_host_of(comm, stray->rank), stray->transfer.site,
+                   sends ? "sends to" : "receives from", stray->peer, tt_host_of(comm, stray->peer),
+                   (unsigned long long)stray->sequence, tt_call_name(stray->collective.signature),
+                   stray->collective.site, sends ? "receive" : "send");
 }

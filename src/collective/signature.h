@@ -16,7 +16,8 @@ enum {
     TT_CALL_SPLIT,
     TT_CALL_DESTROY,
     TT_CALL_DFFT,
-    TT_CALL_NOTHING /* stands in for the op that a shorter list lacks */
+    TT_CALL_NOTHING, /* stands in for the op that a shorter list lacks */
+    TT_CALL_UNKNOWN
 };
 
 typedef struct tt_signature {
@@ -88,11 +89,17 @@ static inline void tt_ledger_add_detail(tt_ledger *ledger, tt_signature signatur
     __atomic_store_n(&ledger->details, count, __ATOMIC_RELEASE);
 }
 
+/* From any thread. */
+static inline uint64_t tt_ledger_latest(const tt_ledger *ledger)
+{
+    return __atomic_load_n(&ledger->sequence, __ATOMIC_ACQUIRE);
+}
+
 /* NULL if it is yet to come, or too old. */
 static inline const tt_entry *tt_ledger_find(const tt_ledger *ledger, uint64_t sequence)
 {
-    return sequence > 0 && sequence <= ledger->sequence &&
-                   ledger->sequence - sequence < TT_LEDGER_ENTRIES
+    const uint64_t latest = tt_ledger_latest(ledger);
+    return sequence > 0 && sequence <= latest && latest - sequence < TT_LEDGER_ENTRIES
                ? &ledger->entry[sequence % TT_LEDGER_ENTRIES]
                : NULL;
 }
@@ -105,8 +112,10 @@ typedef struct tt_claim {
 
 tt_claim tt_claim_of(tt_signature signature, const char *site);
 
-/* From any thread. Returns the latest sequence number, and sets `claim` to its call. */
-uint64_t tt_ledger_latest(const tt_ledger *ledger, tt_claim *claim);
+tt_claim tt_claim_unknown(int call);
+
+/* From any thread. */
+tt_claim tt_ledger_claim(const tt_ledger *ledger, uint64_t sequence);
 
 /* From any thread. The latest TT_SEND or TT_RECV with a peer whose turn is at most `turn`. */
 tt_claim tt_ledger_find_transfer(const tt_ledger *ledger, tt_pattern pattern, int peer,
@@ -132,9 +141,14 @@ bool tt_claims_differ(const tt_claim *claims, int ranks);
 /* Sets the message for claims that differ, one for each rank. `what` is like "collective 7". */
 tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, const char *what);
 
-/* Sets the message for a send or a receive of `peer`'s that this rank did not match before its
- * collective `sequence`. */
-tutti_status tt_report_unmatched(const tutti_comm *comm, uint64_t sequence, int peer, bool sends,
-                                 const char *site);
+/* One end of a send or a receive that has no other. */
+typedef struct tt_stray {
+    int rank, peer;
+    tt_claim transfer;   /* of `rank` */
+    tt_claim collective; /* to which `peer` went on instead */
+    uint64_t sequence;
+} tt_stray;
+
+tutti_status tt_report_stray(const tutti_comm *comm, const tt_stray *stray);
 
 #endif

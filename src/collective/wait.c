@@ -32,7 +32,8 @@ static tt_stall stall_of(const tt_waiter *waiter, const tutti_comm *comm)
     tt_stall stall = {.kind = waiter->comm ? TT_IN_COLLECTIVE : TT_ON_QUEUE,
                       .peer = waiter->peer < 0 ? -1 : comm->session_rank[waiter->peer],
                       .comm = comm->id};
-    stall.sequence = tt_ledger_latest(&comm->ledger, &stall.call);
+    stall.sequence = comm->ledger.sequence;
+    stall.call = tt_ledger_claim(&comm->ledger, stall.sequence);
     if (transfer && transfer->pairing != TT_PAIRED_IN_COLLECTIVE) {
         stall.kind = TT_IN_TRANSFER;
         stall.call = tt_claim_of(tt_signature_of_transfer(transfer), transfer->site);

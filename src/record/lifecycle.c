@@ -29,7 +29,8 @@ tutti_status tutti_comm_create(MPI_Comm mpi, const tutti_config *config, tutti_c
     tutti_status status = TUTTI_OK;
     if (!comm)
         status = tt_fail(TUTTI_ERR_ARGUMENT, "tutti_comm_create: `comm` is NULL");
-    else if (!rec)
+    /* A collective call that is a group inside then has no way to fail before it has one. */
+    else if (!rec || tt_reserve(&rec->groups, 1) != TUTTI_OK)
         status = tt_out_of_memory("a recorder");
 
     tt_session *session = NULL;

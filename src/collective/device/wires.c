@@ -101,7 +101,7 @@ static tutti_status open_wire(const tt_team *team, int sender, tt_wire **wire)
         &(tt_call){
             .pattern = TT_BROADCAST, .type = TUTTI_U8, .count = id.count, .send = id, .recv = id}));
     TT_TRY(start_job(&description, &job));
-    tt_waiter waiter = tt_waiter_for_rank(comm, -1);
+    tt_waiter waiter = tt_waiter_for_rank(comm, team->size == 2 ? team->members[!team->me] : -1);
     waiter.what = "NCCL to connect";
     return finish_job(job, waiter, wire);
 }

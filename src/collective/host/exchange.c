@@ -13,38 +13,48 @@ static bool is_near(const tt_transfer *t)
 }
 
 /* The sender may be long gone from its call, but its watchdog can say where that was. */
-static tt_claim ask_for_send(const tt_transfer *receive, uint64_t turn)
+static tt_claim ask_sender(const tt_transfer *receive, tt_question question)
 {
     const int sender = receive->comm->session_rank[receive->peer];
-    tt_answer *answers = tt_watch_ask(receive->comm, sender, (tt_question){TT_ASK_SEND, turn});
-    const tt_claim send = answers ? answers[sender].call : (tt_claim){0};
+    tt_answer *answers = tt_watch_ask(receive->comm, sender, question);
+    const tt_claim call =
+        answers && answers[sender].sequence
+            ? answers[sender].call
+            : tt_claim_unknown(question.purpose == TT_ASK_SEND ? TT_SEND : TT_CALL_UNKNOWN);
     free(answers);
-    return send;
+    return call;
+}
+
+static tutti_status blame_header(const tt_transfer *receive, uint64_t turn, const tt_header *header)
+{
+    const tutti_comm *comm = receive->comm;
+    const uint64_t sequence = comm->ledger.sequence;
+    if (header->pairing == TT_PAIRED_IN_COLLECTIVE)
+        return tt_report_stray(
+            comm, &(tt_stray){comm->rank, receive->peer,
+                              tt_claim_of(tt_signature_of_transfer(receive), receive->site),
+                              ask_sender(receive, (tt_question){TT_ASK_CALL, sequence + 1}),
+                              sequence + 1});
+    const tt_claim send = ask_sender(receive, (tt_question){TT_ASK_SEND, turn});
+    if (receive->pairing == TT_PAIRED_IN_COLLECTIVE)
+        return tt_report_stray(comm,
+                               &(tt_stray){receive->peer, comm->rank, send,
+                                           tt_ledger_claim(&comm->ledger, sequence), sequence});
+    return tt_transfer_mismatch(receive, &(tt_transfer){.type = (tutti_type)header->type,
+                                                        .count = header->count,
+                                                        .pairing = header->pairing,
+                                                        .site = send.site});
 }
 
 tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header)
 {
-    tutti_comm *comm = receive->comm;
-    const bool users_receive = receive->pairing != TT_PAIRED_IN_COLLECTIVE,
-               users_send = header->pairing != TT_PAIRED_IN_COLLECTIVE;
-    if (!users_receive && !users_send)
-        return tt_notes_inquire(comm);
-    /* A note with the cause is close behind if the sender has refused the matching call. If it has
-     * gone on to a collective, it can say which, once it knows where this rank is. */
+    if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
+        return tt_notes_inquire(receive->comm);
+    /* If the sender has refused the matching call, a note with the cause is close behind. */
     tt_waiter waiter = tt_waiter_for_transfer(receive);
-    if (!users_send)
-        tt_notes_send_position(comm, receive->peer);
-    for (const double end = tt_now() + (users_send ? 0.05 : 1); tt_now() < end;)
+    for (const double end = tt_now() + 0.05; tt_now() < end;)
         TT_TRY(tt_waiter_pause(&waiter));
-    const tt_claim send = users_send ? ask_for_send(receive, turn) : (tt_claim){0};
-    if (!users_receive)
-        return tt_comm_fail(
-            comm, tt_report_unmatched(comm, comm->ledger.sequence, receive->peer, true, send.site));
-    return tt_comm_fail(
-        comm, tt_transfer_mismatch(receive, &(tt_transfer){.type = (tutti_type)header->type,
-                                                           .count = header->count,
-                                                           .pairing = header->pairing,
-                                                           .site = *send.site ? send.site : NULL}));
+    return tt_comm_fail(receive->comm, blame_header(receive, turn, header));
 }
 
 void tt_flow_copy_strided(const tt_transfer *t, int64_t first, int64_t bytes, void *dense)

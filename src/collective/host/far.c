@@ -134,7 +134,8 @@ static tutti_status land_oldest(tt_flow *flow)
             return tt_header_mismatch(t, flow->turn, header);
         tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
     }
-    TT_TRY(tt_push(&t->comm->session->spare_heads, flow->head));
+    if (tt_push(&t->comm->session->spare_heads, flow->head) != TUTTI_OK)
+        free(flow->head);
     flow->head = NULL;
     return TUTTI_OK;
 }

@@ -60,12 +60,15 @@ static void report_loss(tt_watch *watch, int lost, tutti_status status)
 static void describe_position(tutti_comm *comm, const tt_letter *asked, tt_answer *answer)
 {
     const tt_question *question = &asked->question;
-    if (question->purpose == TT_ASK_SEND) {
-        answer->call = tt_ledger_find_transfer(&comm->ledger, TT_SEND,
-                                               tt_comm_rank_of(comm, asked->from), question->turn);
+    const tt_ledger *ledger = &comm->ledger;
+    answer->sequence =
+        question->purpose == TT_ASK_CALL ? question->number : tt_ledger_latest(ledger);
+    answer->call = question->purpose == TT_ASK_SEND
+                       ? tt_ledger_find_transfer(
+                             ledger, TT_SEND, tt_comm_rank_of(comm, asked->from), question->number)
+                       : tt_ledger_claim(ledger, answer->sequence);
+    if (question->purpose != TT_ASK_TO_WARN && question->purpose != TT_ASK_TO_FAIL)
         return;
-    }
-    answer->sequence = tt_ledger_latest(&comm->ledger, &answer->call);
     /* A job that is killed before its deadline then leaves records all the same. */
     if (question->purpose == TT_ASK_TO_WARN)
         tt_flight_write_unasked(comm);

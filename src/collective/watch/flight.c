@@ -55,7 +55,7 @@ static uint64_t first_kept(uint64_t latest, uint64_t room)
 static void put_collectives(FILE *file, const tutti_comm *comm, const tt_stall *stall)
 {
     const tt_ledger *ledger = &comm->ledger;
-    const uint64_t latest = __atomic_load_n(&ledger->sequence, __ATOMIC_ACQUIRE);
+    const uint64_t latest = tt_ledger_latest(ledger);
     const bool waits = stall->kind == TT_IN_COLLECTIVE && !stall->foreign &&
                        stall->comm == comm->id && stall->sequence == latest;
     for (uint64_t sequence = first_kept(latest, TT_LEDGER_ENTRIES); sequence <= latest;

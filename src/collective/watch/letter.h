@@ -15,15 +15,20 @@ typedef struct tt_stall {
 } tt_stall;
 
 typedef struct tt_question {
-    /* A sign of life, the rank's position for a warning or for a timeout, or one of its sends. */
-    enum { TT_ASK_ALIVE, TT_ASK_TO_WARN, TT_ASK_TO_FAIL, TT_ASK_SEND } purpose;
-    uint64_t turn; /* of the send to the rank that asks */
+    enum {
+        TT_ASK_ALIVE,
+        TT_ASK_TO_WARN, /* where the rank is, for a warning */
+        TT_ASK_TO_FAIL, /* or for a timeout */
+        TT_ASK_SEND,    /* for one of its sends to the rank that asks */
+        TT_ASK_CALL     /* or for one of its collectives */
+    } purpose;
+    uint64_t number; /* that send's turn, or that collective's sequence number */
 } tt_question;
 
 typedef struct tt_answer {
     bool given;
     uint64_t sequence; /* on the communicator in question */
-    tt_claim call;     /* its latest there, or the send */
+    tt_claim call;     /* its latest there, or the one asked for */
     tt_stall stall;
 } tt_answer;
 

@@ -1,0 +1,24 @@
+/* usage: mpirun -n N faults [PATTERN], with N at least 3. Runs the tests whose names match. */
+#include "harness.h"
+
+#include <stdio.h>
+
+extern const suite mismatches_suite, deadlines_suite, aftermath_suite, watchdog_suite;
+
+int main(int argc, char **argv)
+{
+    const suite *const suites[] = {&watchdog_suite, &mismatches_suite, &deadlines_suite,
+                                   &aftermath_suite};
+    int failures = 0;
+    start_job();
+    if (rank > 0 && freopen("/dev/null", "w", stdout))
+        cmocka_set_message_output(CM_OUTPUT_TAP);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    for (size_t s = 0; s < COUNT_OF(suites); s++)
+        failures +=
+            _cmocka_run_group_tests("faults", suites[s]->tests, suites[s]->count, NULL, NULL);
+    OK(tutti_comm_destroy(world));
+    MPI_Finalize();
+    return failures > 0;
+}
