@@ -1,5 +1,12 @@
-if(TARGET navier-stokes)
-  foreach(backend cpu cuda)
-    add_job(manual/${backend}/navier-stokes python3 ${CMAKE_CURRENT_LIST_DIR}/navier-stokes.py $<TARGET_FILE:navier-stokes> ${backend})
-  endforeach()
-endif()
+set(here ${CMAKE_CURRENT_LIST_DIR})
+
+add_job(manual/headers python3 -B ${here}/reference.py Headers)
+foreach(backend cpu cuda)
+  if(NOT TUTTI_SANITIZE) # a program that is built as the manual says cannot load that library
+    add_job(manual/${backend}/samples ${CMAKE_COMMAND} -E env MPICC=${MPI_C_COMPILER}
+            python3 -B ${here}/samples.py $<TARGET_FILE_DIR:tutti> ${backend})
+  endif()
+  if(TARGET navier-stokes)
+    add_job(manual/${backend}/navier-stokes python3 ${here}/navier-stokes.py $<TARGET_FILE:navier-stokes> ${backend})
+  endif()
+endforeach()
