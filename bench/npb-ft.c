@@ -95,7 +95,7 @@ static tutti_program *record_iteration(const grid *g, tutti_view spectrum, tutti
     tutti_program *program = NULL;
     CHECK(tutti_record_begin(g->rec));
     const tutti_view evolved = tutti_dfft_temp(g->dfft, TUTTI_SPECTRUM),
-                     u = tutti_dfft_temp((g)->dfft, TUTTI_SPACE);
+                     u = tutti_dfft_temp(g->dfft, TUTTI_SPACE);
     evolve(g, spectrum, evolved);
     tutti_dfft_run(g->rec, g->dfft, evolved, u, TUTTI_FFT_INVERSE, TUTTI_FFT_OVERWRITE_INPUT);
     tutti_zip(g->rec, "checksum = sum(u[points])", V(checksum), V(u), V(points));
