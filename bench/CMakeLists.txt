@@ -41,6 +41,9 @@ add_executable(tutti-perf perf/data.c perf/json.c perf/main.c perf/options.c per
                           perf/with_mpi.c perf/with_nccl.c perf/with_tutti.c)
 target_link_libraries(tutti-perf PRIVATE tutti_cli tutti_baselines)
 
+add_executable(tutti-mpi-bench preload.c)
+target_link_libraries(tutti-mpi-bench PRIVATE tutti-mpi tutti_cli tutti_baselines)
+
 # tutti-perf takes its collective from its own name. A folder apart keeps these from hiding the real ones.
 set(nccl_tests_folder ${PROJECT_BINARY_DIR}/libexec/tutti/nccl-tests)
 file(MAKE_DIRECTORY ${nccl_tests_folder})
