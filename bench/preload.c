@@ -10,8 +10,8 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: mpirun -n N tutti-mpi-bench [--only COLLECTIVE] [--least BYTES] [--most BYTES]\n"
-    "                                   [--factor N] [--budget MICROSECONDS] [--times] [--gpu]\n"
+    "[--only COLLECTIVE] [--least BYTES] [--most BYTES]\n"
+    "    [--factor N] [--budget MICROSECONDS] [--times] [--gpu]\n"
     "Prints MPI's time over Tutti's on malloc memory. With --gpu the buffers are cudaMalloc's,\n"
     "and MPI's are staged through the host. A size counts the blocks of all ranks.\n";
 
@@ -260,10 +260,10 @@ static bool is_chosen(const collective *c)
 int main(int argc, char **argv)
 {
     const cli_option options[] = {
-        cli_text("only", &o.only),         cli_count("least", &o.least, 1),
-        cli_count("most", &o.most, 1),     cli_count("factor", &o.factor, 2),
-        cli_count("budget", &o.budget, 1), cli_flag("times", &o.times),
-        cli_flag("gpu", &o.gpu),           {0}};
+        cli_text("--only", &o.only),         cli_count("least", &o.least, 1),
+        cli_count("--most", &o.most, 1),     cli_count("factor", &o.factor, 2),
+        cli_count("--budget", &o.budget, 1), cli_flag("times", &o.times),
+        cli_flag("--gpu", &o.gpu),           {0}};
     cli_start(&argc, &argv, usage, options);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -10,6 +10,8 @@ typedef struct tt_team {
     int size, me;
     const int *members;           /* ranks by place, or NULL for all ranks */
     int stand_in_place, stand_in; /* if `stand_in` is not 0, that rank takes that place instead */
+    bool has_source; /* the rank in place `source` has all the data, and is sent none */
+    int source;
 } tt_team;
 
 static inline tt_team tt_team_of_all(tt_fabric *fabric)
@@ -59,7 +61,7 @@ static inline void tt_batch_add(tt_batch *batch, bool sending, int place, const 
     const int peer = team->stand_in && place == team->stand_in_place ? team->stand_in
                      : team->members                                 ? team->members[place]
                                                                      : place;
-    if (count > 0)
+    if (count > 0 && !(team->has_source && (sending ? place : team->me) == team->source))
         batch->transfer[batch->count++] = (tt_transfer){.comm = team->fabric->comm,
                                                         .peer = peer,
                                                         .sending = sending,

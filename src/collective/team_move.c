@@ -95,11 +95,19 @@ tutti_status tt_team_broadcast(const tt_team *team, const tt_call *call)
     step.send.base = call->send.base;
     step.recv = tt_one_block(tt_element(call, &slices, tt_block_start(&slices, team->me)),
                              tt_block_count(&slices, team->me));
+    /* The root's buffer may be read-only, if it is its `send`. */
+    tt_team others = *team;
+    others.has_source = true;
+    others.source = call->root;
+    step.but_self = true;
     TT_TRY(tt_team_move(team, &step));
+    if (team->me == call->root)
+        TT_TRY(tt_fabric_copy(team->fabric, call->recv.base, call->send.base,
+                              call->count * tt_size_of(call->type)));
     step.pattern = TT_ALLGATHER;
     step.send = step.recv;
     step.recv = slices;
-    return tt_team_run(team, &step);
+    return tt_team_run(&others, &step);
 }
 
 tutti_status tt_team_run(const tt_team *team, const tt_call *call)

@@ -19,15 +19,56 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     tm_communicator *found[REMEMBERED];
 } latest;
 
-static int forget(MPI_Comm handle, int own_key, void *value, void *extra)
+/* A communicator that this thread is freeing. The program's attribute callbacks may still call
+ * collectives on it, before or after this file's attribute has gone. */
+typedef struct parting {
+    MPI_Comm handle;
+    tm_communicator *detached; /* once there is no attribute to hold it */
+    struct parting *outer;
+} parting;
+static _Thread_local parting *partings;
+
+/* One has been freed some other way, as from Fortran. An attribute that is set during that is never
+ * deleted, so nothing would say when its handle is reused. */
+static atomic_bool frees_go_unseen;
+
+static parting *parting_of(MPI_Comm handle)
 {
-    tm_communicator *communicator = value;
-    (void)handle, (void)own_key, (void)extra;
-    frees++;
-    if (communicator->session && tm_process.phase == TM_RUNNING)
+    parting *p = partings;
+    while (p && p->handle != handle)
+        p = p->outer;
+    return p;
+}
+
+static void discard(tm_communicator *communicator)
+{
+    if (communicator && communicator->session && tm_process.phase == TM_RUNNING)
         tm_session_release(communicator->session);
     free(communicator);
+}
+
+static int forget(MPI_Comm handle, int own_key, void *value, void *extra)
+{
+    parting *p = parting_of(handle);
+    (void)own_key, (void)extra;
+    if (!p)
+        frees_go_unseen = true;
+    frees++;
+    if (p)
+        p->detached = value;
+    else
+        discard(value);
     return MPI_SUCCESS;
+}
+
+int tm_communicator_free(MPI_Comm *handle, int (*function)(MPI_Comm *handle))
+{
+    parting own = {handle ? *handle : MPI_COMM_NULL, NULL, partings};
+    partings = &own;
+    const int code = function(handle);
+    partings = own.outer;
+    discard(own.detached);
+    return code;
 }
 
 int tm_communicators_start(void)
@@ -63,7 +104,7 @@ static bool is_within_world(MPI_Comm handle, int size)
     return within;
 }
 
-static int attach(MPI_Comm handle, tm_communicator **attached)
+static int describe(MPI_Comm handle, tm_communicator **described)
 {
     tm_communicator about = {.handle = handle, .work = -1};
     int inter = 0;
@@ -78,11 +119,30 @@ static int attach(MPI_Comm handle, tm_communicator **attached)
     if (!communicator)
         return tm_out_of_memory("a communicator");
     *communicator = about;
-    const int code = PMPI_Comm_set_attr(handle, key, communicator);
+    *described = communicator;
+    return MPI_SUCCESS;
+}
+
+static int look_up(MPI_Comm handle, tm_communicator **communicator)
+{
+    parting *p = parting_of(handle);
+    int found = 0;
+    if (p && p->detached) {
+        *communicator = p->detached;
+        return MPI_SUCCESS;
+    }
+    if (handle == MPI_COMM_NULL || !handle ||
+        PMPI_Comm_get_attr(handle, key, communicator, &found) != MPI_SUCCESS || found)
+        return MPI_SUCCESS;
+    tm_communicator *fresh = NULL;
+    TM_TRY(describe(handle, &fresh));
+    if (p)
+        p->detached = fresh;
+    const int code = p ? MPI_SUCCESS : PMPI_Comm_set_attr(handle, key, fresh);
     if (code == MPI_SUCCESS)
-        *attached = communicator;
+        *communicator = fresh;
     else
-        free(communicator);
+        free(fresh);
     return code;
 }
 
@@ -96,17 +156,13 @@ int tm_communicator_find(MPI_Comm handle, tm_communicator **communicator)
             *communicator = latest.found[k];
             return MPI_SUCCESS;
         }
-
-    int found = 0;
     *communicator = NULL;
-    if (handle == MPI_COMM_NULL || !handle ||
-        PMPI_Comm_get_attr(handle, key, communicator, &found) != MPI_SUCCESS)
-        return MPI_SUCCESS;
-    if (!found)
-        TM_TRY(attach(handle, communicator));
-    latest.frees = frees_now;
-    latest.handle[latest.count % REMEMBERED] = handle;
-    latest.found[latest.count++ % REMEMBERED] = *communicator;
+    TM_TRY(look_up(handle, communicator));
+    if (*communicator && !partings && !frees_go_unseen) {
+        latest.frees = frees_now;
+        latest.handle[latest.count % REMEMBERED] = handle;
+        latest.found[latest.count++ % REMEMBERED] = *communicator;
+    }
     return MPI_SUCCESS;
 }
 

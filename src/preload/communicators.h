@@ -31,6 +31,9 @@ void tm_communicators_end(void);
 /* Sets `communicator` to NULL for a handle that MPI would refuse. */
 int tm_communicator_find(MPI_Comm handle, tm_communicator **communicator);
 
+/* Frees a communicator with one of MPI's functions for that. */
+int tm_communicator_free(MPI_Comm *handle, int (*function)(MPI_Comm *handle));
+
 /* Collective, before a call that Tutti could take on a communicator with no session. Gets it one if
  * it is time for that. `bytes` is the same on all ranks. */
 int tm_communicator_consider(tm_communicator *communicator, int64_t bytes);

@@ -24,6 +24,16 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return tm_raise(MPI_COMM_WORLD, after_init());
 }
 
+int MPI_Comm_free(MPI_Comm *comm)
+{
+    return tm_communicator_free(comm, PMPI_Comm_free);
+}
+
+int MPI_Comm_disconnect(MPI_Comm *comm)
+{
+    return tm_communicator_free(comm, PMPI_Comm_disconnect);
+}
+
 /* The body of a collective. `fallback` calls MPI, with SENDBUF and RECVBUF for the buffers. */
 #define INTERCEPT(fallback, ...)                                                                   \
     const tm_arguments arguments = {.large = LARGE, .comm = comm, .collective = __VA_ARGS__};      \

@@ -83,7 +83,7 @@ void test_reductions(void)
     SIGNED(float, MPI_FLOAT, real);
     SIGNED(double, MPI_DOUBLE, real);
     COMPARE(float complex, MPI_C_FLOAT_COMPLEX, sum, send[i] = (float)sample(i, true) + 2 * I);
-    COMPARE(double complex, MPI_C_DOUBLE_COMPLEX, sum, send[i] = sample(i, true) + 2 * I);
+    COMPARE(double complex, MPI_C_DOUBLE_COMPLEX, sum, send[i] = (float)sample(i, true) + 3 * I);
     LOCATED(short, MPI_SHORT_INT);
     LOCATED(int, MPI_2INT);
     LOCATED(long, MPI_LONG_INT);
