@@ -260,9 +260,9 @@ static bool is_chosen(const collective *c)
 int main(int argc, char **argv)
 {
     const cli_option options[] = {
-        cli_text("--only", &o.only),         cli_count("least", &o.least, 1),
-        cli_count("--most", &o.most, 1),     cli_count("factor", &o.factor, 2),
-        cli_count("--budget", &o.budget, 1), cli_flag("times", &o.times),
+        cli_text("--only", &o.only),         cli_count("--least", &o.least, 1),
+        cli_count("--most", &o.most, 1),     cli_count("--factor", &o.factor, 2),
+        cli_count("--budget", &o.budget, 1), cli_flag("--times", &o.times),
         cli_flag("--gpu", &o.gpu),           {0}};
     cli_start(&argc, &argv, usage, options);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
