@@ -19,3 +19,6 @@ endif()
 add_executable(random-field random-field/cells.c random-field/draft.c random-field/field.c random-field/main.c
                             random-field/npy.c random-field/plot.c random-field/problem.c random-field/table.c)
 target_link_libraries(random-field PRIVATE tutti_cli)
+
+add_executable(navier-stokes navier-stokes.c)
+target_link_libraries(navier-stokes PRIVATE tutti_cli)
