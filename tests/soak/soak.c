@@ -76,6 +76,8 @@ static bool soak(const char *what, int64_t total, int (*step)(mix *), mix *m)
 {
     usage after[LAPS];
     int64_t done = 0, least = INT64_MAX;
+    if (total == 0)
+        return true;
     for (int lap = 0; lap < LAPS; lap++) {
         while (done < total * (lap + 1) / LAPS)
             done += step(m);
@@ -83,8 +85,12 @@ static bool soak(const char *what, int64_t total, int (*step)(mix *), mix *m)
         if (lap >= WARM_LAPS && after[lap].of[HEAP] - after[lap - 1].of[HEAP] < least)
             least = after[lap].of[HEAP] - after[lap - 1].of[HEAP];
     }
-    if (rank == 0)
-        printf("%lld %s were right. The most that a rank grew:\n", (long long)done, what);
+    if (rank == 0) {
+        printf("%lld %s were right. Lap by lap, rank 0's heap grew by", (long long)done, what);
+        for (int lap = 1; lap < LAPS; lap++)
+            printf(" %lld", (long long)(after[lap].of[HEAP] - after[lap - 1].of[HEAP]));
+        printf("\nThe most that a rank grew once warm:\n");
+    }
     bool steady = is_within(least, 0, "heap bytes in its best lap");
     for (int g = 0; g < GAUGES; g++)
         steady &= is_within(after[LAPS - 1].of[g] - after[WARM_LAPS - 1].of[g], gauges[g].slack,

@@ -5,6 +5,9 @@ target_link_libraries(mix PUBLIC MPI::MPI_C PkgConfig::CMOCKA m ${CMAKE_DL_LIBS}
 add_executable(soak soak/soak.c)
 target_link_libraries(soak PRIVATE mix tutti::tutti)
 
+if(TUTTI_SANITIZE) # which holds freed memory back, and has a leak check of its own
+  return()
+endif()
 # Short forms of `soak/run BUILD cpu|cuda RANKS NODES`.
 set(soak ${CMAKE_CURRENT_LIST_DIR}/run ${PROJECT_BINARY_DIR})
 add_job(soak/cpu/3:1 ${soak} cpu 3 1 120000 120)
