@@ -108,7 +108,8 @@ static const struct {
      "TUTTI_BACKEND and that Tutti was built with CUDA"},
     {"no-mps", shares_without_mps, "start the job with `tutti-run --mps`"},
     {"hidden-peers", has_hidden_peers,
-     "give srun `--gpu-bind=none`, or give all ranks one CUDA_VISIBLE_DEVICES"},
+     "give all of a host's ranks the same GPUs, with `tutti-run`, or with `--gpus-per-node` in "
+     "place of `--gpus-per-task`"},
     {"separate-memory", is_walled_off,
      "start a host's ranks in one PID and user namespace, as with `docker run --pid=host`"},
     {"small-shm", has_small_shm,

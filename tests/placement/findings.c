@@ -103,7 +103,7 @@ static void hidden_peers(void **state)
     (void)state;
     for (int r = 0; r < report.size; r++)
         ranks[r].place.hidden_peers = 3;
-    assert_finds("hidden-peers", "0-7", "GPUs of 3 of its host's ranks", "--gpu-bind=none");
+    assert_finds("hidden-peers", "0-7", "GPUs of 3 of its host's ranks", "--gpus-per-node");
 }
 
 static void a_small_shm(void **state)
