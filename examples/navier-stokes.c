@@ -86,23 +86,17 @@ static options read_options(int *argc, char ***argv)
     return o;
 }
 
-static tutti_view temp_box(const flow *f, tutti_domain domain)
-{
-    const tutti_box box = tutti_dfft_box(f->dfft, domain, tutti_comm_rank(f->comm));
-    return tutti_dfft_view(f->dfft, domain, tutti_temp(f->rec, box.type, box.count));
-}
-
 /* The Fourier coefficients of a field in space. */
 static tutti_view analyse(const flow *f, tutti_view field)
 {
-    const tutti_view modes = temp_box(f, TUTTI_SPECTRUM);
+    const tutti_view modes = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM);
     tutti_dfft_run(f->rec, f->dfft, field, modes, TUTTI_FFT_FORWARD, TUTTI_FFT_NORMALIZE);
     return modes;
 }
 
 static tutti_view synthesise(const flow *f, tutti_view modes)
 {
-    const tutti_view field = temp_box(f, TUTTI_SPACE);
+    const tutti_view field = tutti_dfft_temp(f->dfft, TUTTI_SPACE);
     tutti_dfft_run(f->rec, f->dfft, modes, field, TUTTI_FFT_INVERSE, 0);
     return field;
 }
@@ -115,14 +109,12 @@ static flow start_flow(const options *o)
     CHECK(tutti_comm_create(MPI_COMM_WORLD, NULL, &f.comm));
     CHECK(tutti_dfft_create(f.comm, &square, &f.dfft));
     CHECK(tutti_rng_create(f.comm, TUTTI_RNG_PHILOX, o->seed, &f.rng));
-    const tutti_box box = tutti_dfft_box(f.dfft, TUTTI_SPECTRUM, tutti_comm_rank(f.comm));
-    CHECK(tutti_alloc(f.comm, box.type, box.count, &f.w));
+    CHECK(tutti_dfft_alloc(f.dfft, TUTTI_SPECTRUM, &f.w));
     CHECK(tutti_alloc(f.comm, TUTTI_F64, 1, &f.ring_total));
-    f.w = tutti_dfft_view(f.dfft, TUTTI_SPECTRUM, f.w);
     f.rec = tutti_comm_recorder(f.comm);
 
     CHECK(tutti_group_begin(f.rec, NULL));
-    const tutti_view field = temp_box(&f, TUTTI_SPACE);
+    const tutti_view field = tutti_dfft_temp(f.dfft, TUTTI_SPACE);
     tutti_zip(f.rec, o->start, tutti_arg_view("w", field));
     const tutti_view modes = analyse(&f, field), w = f.w, total = f.ring_total;
     const int64_t ring = o->ring;
@@ -139,20 +131,22 @@ static flow start_flow(const options *o)
  * (dxx - dyy)(u v) + dxy(v v - u u), which takes four transforms in place of five. */
 static tutti_view advection(const flow *f, tutti_view w)
 {
-    tutti_view u = temp_box(f, TUTTI_SPECTRUM), v = temp_box(f, TUTTI_SPECTRUM);
+    tutti_view u = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM),
+               v = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM);
     tutti_zip(f->rec,
               SQUARED_WAVENUMBER "psi = w / max(kk, 1); u = I * k1 * psi; v = -I * k0 * psi",
               TUTTI_VIEW(w), TUTTI_VIEW(u), TUTTI_VIEW(v));
     u = synthesise(f, u);
     v = synthesise(f, v);
 
-    tutti_view shear = temp_box(f, TUTTI_SPACE), normal = temp_box(f, TUTTI_SPACE);
+    tutti_view shear = tutti_dfft_temp(f->dfft, TUTTI_SPACE),
+               normal = tutti_dfft_temp(f->dfft, TUTTI_SPACE);
     tutti_zip(f->rec, "shear = u * v; normal = v * v - u * u", TUTTI_VIEW(u), TUTTI_VIEW(v),
               TUTTI_VIEW(shear), TUTTI_VIEW(normal));
     shear = analyse(f, shear);
     normal = analyse(f, normal);
 
-    const tutti_view slope = temp_box(f, TUTTI_SPECTRUM);
+    const tutti_view slope = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM);
     tutti_zip(f->rec,
               SQUARED_WAVENUMBER "slope = " RESOLVED
                                  " ? (k0 * k0 - k1 * k1) * shear + k0 * k1 * normal : 0",
@@ -163,7 +157,7 @@ static tutti_view advection(const flow *f, tutti_view w)
 /* A force that is white in time. Noise that is drawn in space has the symmetry of a real field. */
 static void kick(const flow *f, const options *o)
 {
-    const tutti_view field = temp_box(f, TUTTI_SPACE), w = f->w, total = f->ring_total;
+    const tutti_view field = tutti_dfft_temp(f->dfft, TUTTI_SPACE), w = f->w, total = f->ring_total;
     tutti_rng_normal(f->rec, f->rng, tutti_by_box(), 0, 1, field);
     const tutti_view noise = analyse(f, field);
     const double energy = o->power * o->dt;
@@ -184,8 +178,8 @@ static tutti_program *record_step(const flow *f, const options *o)
         "w = next + dt / 6 * slope"};
     const double dt = o->dt, viscosity = o->viscosity;
     CHECK(tutti_record_begin(f->rec));
-    const tutti_view w = f->w, next = temp_box(f, TUTTI_SPECTRUM),
-                     trial = temp_box(f, TUTTI_SPECTRUM);
+    const tutti_view w = f->w, next = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM),
+                     trial = tutti_dfft_temp(f->dfft, TUTTI_SPECTRUM);
     for (int s = 0; s < 4; s++) {
         const tutti_view slope = advection(f, s == 0 ? w : trial);
         tutti_zip(f->rec, stages[s], TUTTI_VIEW(w), TUTTI_VIEW(slope), TUTTI_VIEW(next),
