@@ -5,13 +5,19 @@
 
 enum { NOTE_TAG = 0, WINDOW = 32 };
 
+/* In place of a communicator, for the set-up before there is one. Ranks are then the session's. */
+#define SET_UP UINT64_MAX
+
 /* Seconds that an inquiry waits for ranks to answer, and that a rank which has not reached the call
  * in question goes on first. */
 static const double INQUIRY_TIME = 2, HEAD_START = 0.5;
 
+/* Seconds that a roll call waits. */
+static const double ROLL_TIME = 1;
+
 /* All of a note fits MPI's eager limit, so it arrives even if its sender stops calling MPI. */
 typedef struct {
-    enum { POSITION, TESTIMONY, FAILURE, PIECES } kind;
+    enum { POSITION, TESTIMONY, FAILURE, PIECES, ROLL_CALL, PRESENT } kind;
     int32_t from;
     uint64_t comm, sequence, chain;
     uint64_t queued[2]; /* the sender's transfers with the recipient */
@@ -31,29 +37,34 @@ struct tt_note {
 };
 
 /* Returns whether the note is on its way. */
-static bool post(tutti_comm *comm, int peer, const letter *contents)
+static bool post_in_session(tt_session *session, int to, const letter *contents)
 {
-    tt_session *session = comm->session;
-    tt_note *note = peer == comm->rank ? NULL : malloc(sizeof *note);
+    tt_note *note = to == session->rank ? NULL : malloc(sizeof *note);
     if (!note || tt_reserve(&session->outbox, session->outbox.count + 1) != TUTTI_OK) {
         free(note);
         return false;
     }
     note->letter = *contents;
-    note->letter.from = comm->rank;
-    note->letter.comm = comm->id;
-    memcpy(note->letter.queued, comm->links[peer].queued, sizeof contents->queued);
-    for (int side = 0; side < 2 && contents->kind == POSITION; side++)
-        note->letter.latest[side] = tt_ledger_find_transfer(
-            &comm->ledger, side == TT_SENDING ? TT_SEND : TT_RECV, peer, UINT64_MAX);
     /* Synchronous, so that shutting down can tell when every note has been taken. */
-    if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, comm->session_rank[peer], NOTE_TAG,
-                   session->mpi, &note->request) != MPI_SUCCESS) {
+    if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, to, NOTE_TAG, session->mpi,
+                   &note->request) != MPI_SUCCESS) {
         free(note);
         return false;
     }
     session->outbox.at[session->outbox.count++] = note;
     return true;
+}
+
+static bool post(tutti_comm *comm, int peer, const letter *contents)
+{
+    letter addressed = *contents;
+    addressed.from = comm->rank;
+    addressed.comm = comm->id;
+    memcpy(addressed.queued, comm->links[peer].queued, sizeof addressed.queued);
+    for (int side = 0; side < 2 && contents->kind == POSITION; side++)
+        addressed.latest[side] = tt_ledger_find_transfer(
+            &comm->ledger, side == TT_SENDING ? TT_SEND : TT_RECV, peer, UINT64_MAX);
+    return post_in_session(comm->session, comm->session_rank[peer], &addressed);
 }
 
 static void post_to_all(tutti_comm *comm, const letter *contents)
@@ -311,12 +322,41 @@ static bool act_on(tutti_comm *comm, const tt_note *note)
     return !ahead;
 }
 
+static void post_for_set_up(tt_session *session, int to, letter contents)
+{
+    contents.comm = SET_UP;
+    contents.from = session->rank;
+    for (int r = 0; r < session->size && !session->closing; r++)
+        if (to < 0 || r == to)
+            post_in_session(session, r, &contents);
+}
+
+/* A roll call has its number in `sequence`, and `focus` set if it is for a timeout. */
+static tutti_status act_on_set_up(tt_session *session, const letter *other)
+{
+    tt_roll *roll = &session->roll;
+    if (other->kind == ROLL_CALL) {
+        post_for_set_up(session, other->from,
+                        (letter){.kind = PRESENT, .sequence = other->sequence});
+        *(other->focus ? &roll->summoned : &roll->warned) = tt_now();
+    } else if (other->kind == PRESENT && roll->present && other->sequence == roll->serial) {
+        roll->present[other->from] = true;
+    } else if (other->kind == FAILURE) {
+        session->tainted = true;
+        return tt_error_raise(&other->error);
+    }
+    return TUTTI_OK;
+}
+
 tutti_status tt_notes_read(tt_session *session)
 {
     TT_TRY(collect(session));
     for (size_t n = 0; n < session->inbox.count;) {
         const tt_note *note = session->inbox.at[n];
-        bool spent = note->letter.comm < session->next_id; /* else its communicator is on the way */
+        /* Else its communicator is on the way. */
+        bool spent = note->letter.comm < session->next_id || note->letter.comm == SET_UP;
+        if (note->letter.comm == SET_UP)
+            TT_TRY(act_on_set_up(session, &note->letter));
         TT_EACH (comm, &session->comms)
             if ((*comm)->id == note->letter.comm && (*comm)->failure.status == TUTTI_OK)
                 spent = act_on(*comm, note);
@@ -326,6 +366,31 @@ tutti_status tt_notes_read(tt_session *session)
             n++;
     }
     return TUTTI_OK;
+}
+
+bool *tt_notes_call_roll(tt_session *session, bool for_timeout)
+{
+    bool *present = session->roll.present = calloc((size_t)session->size, sizeof *present);
+    if (!present)
+        return NULL;
+    present[session->rank] = true;
+    post_for_set_up(
+        session, -1,
+        (letter){.kind = ROLL_CALL, .sequence = ++session->roll.serial, .focus = for_timeout});
+    for (const double end = tt_now() + ROLL_TIME; tt_now() < end &&
+                                                  memchr(present, false, (size_t)session->size) &&
+                                                  tt_notes_read(session) == TUTTI_OK;)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    session->roll.present = NULL;
+    return present;
+}
+
+tutti_status tt_notes_fail_set_up(tt_session *session, tutti_status status)
+{
+    letter failure = {.kind = FAILURE};
+    tt_error_keep(&failure.error, status);
+    post_for_set_up(session, -1, failure);
+    return tt_error_raise(&failure.error);
 }
 
 void tt_notes_close(tt_session *session)

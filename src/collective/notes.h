@@ -27,6 +27,13 @@ tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer);
  * communicator with the first difference. */
 tutti_status tt_notes_inquire(tutti_comm *comm);
 
+/* For a set-up, before the watchdogs know each other. Returns for each of the session's ranks
+ * whether it is in a wait too, to be freed; or NULL if there is no memory for that. */
+bool *tt_notes_call_roll(tt_session *session, bool for_timeout);
+
+/* Ends the set-up's waits on all ranks with the thread's error, and returns that. */
+tutti_status tt_notes_fail_set_up(tt_session *session, tutti_status status);
+
 void tt_notes_close(tt_session *session);
 
 #endif

@@ -31,6 +31,13 @@ typedef struct tt_meanwhile {
     void (*slice)(struct tt_meanwhile *work); /* clears the session's pointer after the last */
 } tt_meanwhile;
 
+/* The roll calls of a slow set-up: see notes.c. */
+typedef struct tt_roll {
+    double warned, summoned; /* when another rank last called one, for a warning or a timeout */
+    uint64_t serial;         /* of this rank's latest, */
+    bool *present;           /* and its answers, while it is open */
+} tt_roll;
+
 typedef struct tt_session {
     MPI_Comm mpi;   /* a duplicate of the caller's, for point-to-point messages only */
     bool connected; /* `mpi` is ready */
@@ -57,6 +64,7 @@ typedef struct tt_session {
     TT_VECTOR(tutti_comm *) comms;
     uint64_t next_id; /* no communicator of this rank has had this id or a higher one */
     TT_VECTOR(tt_note *) inbox, outbox;
+    tt_roll roll;
     TT_VECTOR(char *) spare_heads, spare_pieces; /* see host/far.c, */
     tt_peer_arena landing;                       /* and for this second mapping of the arena too */
     TT_VECTOR(tt_import) imports;

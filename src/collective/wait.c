@@ -41,39 +41,53 @@ static tt_stall stall_of(const tt_waiter *waiter, const tutti_comm *comm)
     return stall;
 }
 
-static void describe(const tt_waiter *waiter, double seconds, tt_question question)
+static bool is_setting_up(const tt_session *session)
 {
-    const tutti_comm *comm = scene_of(waiter);
-    if (!comm) {
-        tt_set_message("rank %d has waited %.1f s for %s", waiter->session->rank, seconds,
-                       waiter->what);
-        return;
-    }
-    const tt_stall stall = stall_of(waiter, comm);
-    tt_blame(comm, &stall, seconds, question);
-    if (waiter->comm && waiter->what)
-        tt_set_message("%s; the wait is for %s", tutti_last_error(), waiter->what);
+    return session->connected && !session->closing &&
+           !(session->watch && session->watch->connected);
 }
 
-/* To look into a wait takes a letter to every rank, so one rank does it for all: the first whose
+static void describe(const tt_waiter *waiter, double seconds, tt_question question)
+{
+    tt_session *session = waiter->session;
+    const tutti_comm *comm = scene_of(waiter);
+    if (comm) {
+        const tt_stall stall = stall_of(waiter, comm);
+        tt_blame(comm, &stall, seconds, question);
+        if (waiter->comm && waiter->what)
+            tt_set_message("%s; the wait is for %s", tutti_last_error(), waiter->what);
+    } else if (!is_setting_up(session) || !tt_blame_set_up(session, seconds, question)) {
+        tt_set_message("rank %d has waited %.1f s for %s", session->rank, seconds, waiter->what);
+    }
+}
+
+static tutti_status time_out(const tt_waiter *waiter, double waited)
+{
+    describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_FAIL});
+    tt_set_message("timed out: %s; TUTTI_TIMEOUT sets the limit", tutti_last_error());
+    return !scene_of(waiter) && is_setting_up(waiter->session)
+               ? tt_notes_fail_set_up(waiter->session, TUTTI_ERR_TIMEOUT)
+               : TUTTI_ERR_TIMEOUT;
+}
+
+/* To look into a wait takes a message to every rank, so one rank does it for all: the first whose
  * time comes, and lower ranks come first. The others see its questions, and hold back. */
 static tutti_status keep_deadline(tt_waiter *waiter, double now)
 {
-    const tt_settings *settings = &waiter->session->settings;
+    const tt_session *session = waiter->session;
+    const tt_settings *settings = &session->settings;
     const tutti_comm *comm = scene_of(waiter);
     const double waited = now - waiter->start,
-                 counted = waited - (comm ? 0.03 * log2(1 + comm->rank) : 0);
+                 counted = waited - 0.03 * log2(1 + (comm ? comm->rank : session->rank));
     if (settings->timeout > 0 && counted > settings->timeout) {
-        if (comm && atomic_load(&comm->summoned) > fmax(waiter->start, now - TIME_FOR_VERDICT))
-            return TUTTI_OK;
-        describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_FAIL});
-        return tt_fail(TUTTI_ERR_TIMEOUT, "timed out: %s; TUTTI_TIMEOUT sets the limit",
-                       tutti_last_error());
+        const double summoned = comm ? atomic_load(&comm->summoned) : session->roll.summoned;
+        return summoned > fmax(waiter->start, now - TIME_FOR_VERDICT) ? TUTTI_OK
+                                                                      : time_out(waiter, waited);
     }
     if (settings->warn_after == 0 || counted <= settings->warn_after || waiter->reported)
         return TUTTI_OK;
     waiter->reported = true;
-    if (comm && atomic_load(&comm->warned) > waiter->start)
+    if ((comm ? atomic_load(&comm->warned) : session->roll.warned) > waiter->start)
         return TUTTI_OK;
     describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_WARN});
     (void)fprintf(stderr, "tutti: %s\n", tutti_last_error());

@@ -109,7 +109,7 @@ static void deadline_of_a_set_up(void **state)
     (void)state;
     tutti_config config = TUTTI_CONFIG_INIT;
     tutti_comm *comm = NULL;
-    MPI_Comm spoilt = MPI_COMM_NULL;
+    MPI_Comm spoilt = MPI_COMM_NULL, copy = MPI_COMM_NULL;
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &spoilt);
     config.timeout = 0.3;
@@ -118,8 +118,28 @@ static void deadline_of_a_set_up(void **state)
                 "all ranks to call tutti_comm_create");
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd) {
-        MPI_Comm_idup(spoilt, &(MPI_Comm){MPI_COMM_NULL}, &request);
+        MPI_Comm_idup(spoilt, &copy, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* The odd rank joins in duplicating the communicator, as a set-up begins by doing, and no more. */
+static void deadline_of_a_set_up_that_one_rank_is_stuck_in(void **state)
+{
+    (void)state;
+    tutti_config config = TUTTI_CONFIG_INIT;
+    tutti_comm *comm = NULL;
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    config.timeout = SHORT;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (odd) {
+        MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        REFUSED(tutti_comm_create(MPI_COMM_WORLD, &config, &comm), TUTTI_ERR_TIMEOUT, "has waited");
+        SAYS(" s for rank %d, held up in a part of the set-up", ranks - 1);
     }
     MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -179,5 +199,6 @@ static void deadline_spares_a_slow_rank_and_logs_it(void **state)
 
 SUITE(deadlines, TEST(deadline_of_a_skipped_call), TEST(deadline_of_a_stopped_rank),
       TEST(deadline_names_the_end_of_a_chain_of_waits), TEST(deadline_of_a_destroy),
-      TEST(deadline_of_a_set_up), TEST(deadline_of_communicators_in_opposite_orders),
+      TEST(deadline_of_a_set_up), TEST(deadline_of_a_set_up_that_one_rank_is_stuck_in),
+      TEST(deadline_of_communicators_in_opposite_orders),
       TEST(deadline_spares_a_slow_rank_and_logs_it));

@@ -3,9 +3,10 @@
  * all of them wait, they are deadlocked. */
 #include "collective/watch/blame.h"
 
+#include "collective/notes.h"
 #include "core/text.h"
 
-typedef enum { INNOCENT, DEAD, SILENT, CUT_OFF, ABSENT, WAITING } verdict;
+typedef enum { INNOCENT, DEAD, SILENT, CUT_OFF, ABSENT, BUSY, WAITING } verdict;
 
 typedef struct {
     const tutti_comm *comm;
@@ -77,6 +78,7 @@ static void judge(inquest *q)
         if (answer->given)
             *found = answer->stall.kind == TT_NOT_WAITING ? ABSENT
                      : is_in_same_wait(q, &answer->stall) ? INNOCENT
+                     : answer->stall.kind == TT_ON_QUEUE  ? BUSY
                                                           : WAITING;
         else if (tt_mail_is_dead(&q->session->watch->mail, r))
             *found = DEAD;
@@ -103,11 +105,16 @@ static int number_of(const inquest *q, int rank)
     return q->renumbered ? rank : q->parties[rank].rank;
 }
 
+/* Empty early in a set-up. */
+static const char *host_of(const inquest *q, int rank)
+{
+    return q->session->peers ? q->session->peers[rank].host : "";
+}
+
 /* Adds "ranks 2-3 (node n1), 7 (node n4)". */
 static void add_ranks(inquest *q, verdict which, int count)
 {
     enum { MOST_RUNS = 6 };
-    const tt_peer *peers = q->session->peers;
     tt_text_add(&q->text, count > 1 ? "ranks" : "rank");
     for (int r = 0, runs = 0; r < q->session->size && runs < MOST_RUNS; r++) {
         if (q->parties[r].verdict != which)
@@ -115,12 +122,13 @@ static void add_ranks(inquest *q, verdict which, int count)
         const int begin = r;
         while (r + 1 < q->session->size && q->parties[r + 1].verdict == which &&
                number_of(q, r + 1) == number_of(q, r) + 1 &&
-               strcmp(peers[r + 1].host, peers[r].host) == 0)
+               strcmp(host_of(q, r + 1), host_of(q, r)) == 0)
             r++;
         tt_text_add(&q->text, "%s %d", runs++ ? "," : "", number_of(q, begin));
         if (r > begin)
             tt_text_add(&q->text, "-%d", number_of(q, r));
-        tt_text_add(&q->text, " (node %s)", peers[r].host);
+        if (*host_of(q, r))
+            tt_text_add(&q->text, " (node %s)", host_of(q, r));
         count -= r - begin + 1;
     }
     if (count)
@@ -159,11 +167,11 @@ static void add_absence(inquest *q, int first, int count)
                 answer->call.site);
 }
 
-/* Returns whether there are any. */
+/* Returns whether there are any. A busy GPU counts only if nothing else may be its reason. */
 static bool add_culprits(inquest *q)
 {
     bool any = false;
-    for (verdict which = DEAD; which <= ABSENT; which++) {
+    for (verdict which = DEAD; which <= (any ? ABSENT : BUSY); which++) {
         int first = 0;
         const int count = count_of(q, which, &first);
         if (count == 0)
@@ -177,6 +185,8 @@ static bool add_culprits(inquest *q)
         else if (which == CUT_OFF)
             tt_text_add(&q->text, ", where no rank answers: the node is stopped, down or cut off, "
                                   "or UDP does not reach it");
+        else if (which == BUSY)
+            tt_text_add(&q->text, ", still waiting for earlier work on the GPU");
         else
             add_absence(q, first, count);
         any = true;
@@ -188,15 +198,17 @@ static void add_deadlock(inquest *q)
 {
     enum { MOST_SHOWN = 4 };
     int shown = 0;
+    bool foreign = false; /* who those wait for is not known */
     for (int r = 0; r < q->session->size && shown < MOST_SHOWN; r++) {
         if (q->parties[r].verdict != WAITING || r == q->session->rank)
             continue;
         tt_text_add(&q->text, "%s rank %d (node %s) waits in ", shown++ ? ", and" : " while",
                     number_of(q, r), q->session->peers[r].host);
         add_stall(q, &q->answers[r].stall);
+        foreign |= q->answers[r].stall.foreign;
     }
     if (shown)
-        tt_text_add(&q->text, ": the ranks wait for each other");
+        tt_text_add(&q->text, "%s", foreign ? "" : ": the ranks wait for each other");
     else if (q->stall->kind == TT_ON_QUEUE)
         tt_text_add(&q->text, ", and so do the other ranks: some GPU is held up by other work");
     else
@@ -243,4 +255,28 @@ void tt_blame(const tutti_comm *comm, const tt_stall *stall, double seconds, tt_
     tt_text_free(&q.text);
     free(q.answers);
     free(q.parties);
+}
+
+bool tt_blame_set_up(tt_session *session, double seconds, tt_question question)
+{
+    bool *present = tt_notes_call_roll(session, question.purpose == TT_ASK_TO_FAIL);
+    inquest q = {.session = session,
+                 .parties = calloc((size_t)session->size, sizeof *q.parties),
+                 .renumbered = true};
+    int absent = 0;
+    for (int r = 0; r < session->size && present && q.parties; r++) {
+        q.parties[r].verdict = present[r] ? INNOCENT : ABSENT;
+        absent += !present[r];
+    }
+    if (absent) {
+        add_ranks(&q, ABSENT, absent);
+        tt_set_message(
+            "tutti_comm_create has waited %.1f s for %s, held up in a part of the set-up "
+            "such as starting CUDA, or stopped",
+            seconds, tt_text_string(&q.text));
+    }
+    tt_text_free(&q.text);
+    free(q.parties);
+    free(present);
+    return absent > 0;
 }
