@@ -52,9 +52,9 @@ static inline state *start(share mine, void (*run)(step *))
 enum { BLOCKS = 256, WORDS = 4 * BLOCKS };
 
 /* A batch of Philox4x32-10 blocks, in a form that the compiler vectorises. */
-static inline void philox(uint64_t draw, uint64_t first, uint32_t words[WORDS])
+static inline void philox_blocks(uint64_t draw, uint64_t first, uint64_t blocks, uint32_t *words)
 {
-    for (uint64_t b = 0; b < BLOCKS; b++) {
+    for (uint64_t b = 0; b < blocks; b++) {
         uint32_t x = (uint32_t)(first + b), y = (uint32_t)((first + b) >> 32), z = (uint32_t)draw,
                  w = 0;
 #pragma GCC unroll 10
@@ -67,6 +67,11 @@ static inline void philox(uint64_t draw, uint64_t first, uint32_t words[WORDS])
         }
         memcpy(&words[4 * b], (uint32_t[]){x, y, z, w}, 4 * sizeof *words);
     }
+}
+
+static inline void philox(uint64_t draw, uint64_t first, uint32_t words[WORDS])
+{
+    philox_blocks(draw, first, BLOCKS, words);
 }
 
 static inline void normals(uint64_t draw, int64_t first, float z[WORDS])

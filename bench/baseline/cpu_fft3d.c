@@ -67,7 +67,7 @@ static step *plan_transforms(share mine, bool real)
     transforms *t = allocate(1, sizeof *t);
     *t =
         (transforms){.step = {run_transforms, done_already, product_with_pattern, close_transforms},
-                     .grid = fft3d_grid_of(mine.size, real),
+                     .grid = fft3d_grid_of(mine, real),
                      .real = real};
     const int64_t *n = t->grid.n, row = real ? n[2] / 2 + 1 : n[2];
     ptrdiff_t rows = 0, first_row = 0;

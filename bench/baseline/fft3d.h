@@ -24,16 +24,18 @@ typedef struct fft3d_grid {
     int most_runs;
 } fft3d_grid;
 
-/* A complex grid is a cube of about `size` points. Beside 256^3, a real one is 240 x 250 x 270. */
-static inline fft3d_grid fft3d_grid_of(int64_t size, bool real)
+/* Unless the share has a grid, a complex one is a cube of about its size. Beside 256^3, a real one
+ * is 240 x 250 x 270. */
+static inline fft3d_grid fft3d_grid_of(share mine, bool real)
 {
     const double edges[3] = {240, 250, 270};
     fft3d_grid grid = {{0, 0, 0}, 1, 0};
     for (int a = 0; a < 3; a++) {
-        grid.n[a] = llround(fmax(cbrt((double)size) * (real ? edges[a] / 256 : 1), 2));
+        const double edge = cbrt((double)mine.size) * (real ? edges[a] / 256 : 1);
+        grid.n[a] = mine.grid[a] ? mine.grid[a] : llround(fmax(edge, 2));
         grid.points *= grid.n[a];
     }
-    grid.most_runs = (int)(900 / log2((double)grid.points));
+    grid.most_runs = (int)(900 / log2((double)grid.points + 1));
     return grid;
 }
 

@@ -2,18 +2,19 @@
 #ifndef TUTTI_BENCH_GPU_CUH
 #define TUTTI_BENCH_GPU_CUH
 
+#include "baseline/generators.h"
 #include "baseline/vendor.h"
 
-#include <curand.h>
+#include <cufft.h>
 
 #include <vector>
 
 constexpr int THREADS = 256;
 
-inline void check_curand(curandStatus_t status)
+inline void check_cufft(cufftResult result)
 {
-    if (status != CURAND_STATUS_SUCCESS)
-        baseline_fail("cuRAND", "it returned an error");
+    if (result != CUFFT_SUCCESS)
+        baseline_fail("cuFFT", "it returned an error");
 }
 
 /* Owns a stream, device arrays and a total, and turns `launch` and `answer` into a step. */
@@ -94,10 +95,12 @@ __device__ inline void add_to_total(double sum, double *total)
 struct with_generator : baseline {
     curandGenerator_t generator = nullptr;
 
-    explicit with_generator(share part) : baseline(part)
+    explicit with_generator(share part, curandRngType_t kind = CURAND_RNG_PSEUDO_PHILOX4_32_10)
+        : baseline(part)
     {
-        check_curand(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_PHILOX4_32_10));
-        check_curand(curandSetPseudoRandomGeneratorSeed(generator, BENCH_SEED + mine.rank));
+        check_curand(curandCreateGenerator(&generator, kind));
+        if (kind < CURAND_RNG_QUASI_DEFAULT)
+            check_curand(curandSetPseudoRandomGeneratorSeed(generator, BENCH_SEED + mine.rank));
         check_curand(curandSetStream(generator, stream));
     }
 
@@ -114,6 +117,24 @@ struct with_generator : baseline {
     void fill_normal(double *values, int64_t count)
     {
         check_curand(curandGenerateNormalDouble(generator, values, count + count % 2, 0, 1));
+    }
+};
+
+/* The operation of a task, which a run does once for each slot. */
+template <class Base = baseline> struct worker : Base {
+    const task t;
+
+    template <class... More>
+    explicit worker(const task &given, More... more) : Base(share(), more...), t(given)
+    {
+    }
+
+    virtual void one(const operands &at) = 0;
+
+    void launch() override
+    {
+        for (int slot = 0; slot < t.slots; slot++)
+            one(t.at[slot]);
     }
 };
 

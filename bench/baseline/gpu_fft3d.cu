@@ -4,8 +4,6 @@
 #include "baseline/npb_ft.h"
 #include "measure.h"
 
-#include <cufft.h>
-
 namespace
 {
 
@@ -13,12 +11,6 @@ namespace
 struct plan {
     cufftHandle handle = 0;
     bool made = false;
-
-    static void check(cufftResult result)
-    {
-        if (result != CUFFT_SUCCESS)
-            baseline_fail("cuFFT", "it returned an error");
-    }
 
     /* The transforms lie one after another, or if `interleaved`, side by side. */
     void make(cudaStream_t stream, cufftType type, std::vector<long long> n, long long batch,
@@ -28,20 +20,20 @@ struct plan {
         size_t work = 0;
         if (batch == 0)
             return;
-        check(cufftCreate(&handle));
+        check_cufft(cufftCreate(&handle));
         made = true;
-        check(cufftMakePlanMany64(handle, int(n.size()), n.data(), embed, stride, 1, embed, stride,
-                                  1, type, batch, &work));
-        check(cufftSetStream(handle, stream));
+        check_cufft(cufftMakePlanMany64(handle, int(n.size()), n.data(), embed, stride, 1, embed,
+                                        stride, 1, type, batch, &work));
+        check_cufft(cufftSetStream(handle, stream));
     }
 
     void run(void *in, void *out, int direction, bool real = false) const
     {
         const auto from = static_cast<double2 *>(in), to = static_cast<double2 *>(out);
         if (made)
-            check(!real                        ? cufftExecZ2Z(handle, from, to, direction)
-                  : direction == CUFFT_FORWARD ? cufftExecD2Z(handle, &from->x, to)
-                                               : cufftExecZ2D(handle, from, &to->x));
+            check_cufft(!real                        ? cufftExecZ2Z(handle, from, to, direction)
+                        : direction == CUFFT_FORWARD ? cufftExecD2Z(handle, &from->x, to)
+                                                     : cufftExecZ2D(handle, from, &to->x));
     }
 
     ~plan()
@@ -150,7 +142,7 @@ __global__ void multiply_by_pattern(const double *space, int parts, int64_t firs
 /* One rank makes one 3-D transform. Several transform their planes, exchange, and do axis 0. */
 template <bool REAL> struct round_trip : baseline {
     static constexpr int PARTS = REAL ? 1 : 2;
-    const fft3d_grid grid = fft3d_grid_of(mine.size, REAL);
+    const fft3d_grid grid = fft3d_grid_of(mine, REAL);
     const int64_t *n = grid.n, row = REAL ? n[2] / 2 + 1 : n[2];
     const int64_t planes = count(0, mine.rank), rows = count(1, mine.rank),
                   first_point = first(0, mine.rank) * n[1] * n[2], points = planes * n[1] * n[2],

@@ -2,19 +2,11 @@
 #include "baseline/gpu.cuh"
 #include "steps/rows.h"
 
-#include <cufft.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 namespace
 {
-
-void check_cufft(cufftResult result)
-{
-    if (result != CUFFT_SUCCESS)
-        baseline_fail("cuFFT", "it returned an error");
-}
 
 /* Kernels move 16 bytes at a time. Each array has room for a last, whole vector of zeros. */
 template <class Real> struct alignas(16) packet {

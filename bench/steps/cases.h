@@ -23,4 +23,13 @@ int64_t balance_overlap(tutti_comm *comm, int64_t size);
 /* These are given whole rows. */
 extern const bench_case row_cases[];
 
+/* Through all the lists. Both return NULL where there is none. */
+const bench_case *case_at(int place);
+const bench_case *case_named(const char *name);
+
+bool has_rows(const bench_case *which);
+
+/* Completes what was asked for. The size becomes the nearest number of whole rows. */
+share share_of(tutti_comm *comm, const bench_case *which, share asked);
+
 #endif

@@ -33,9 +33,21 @@ static void close_round_trip(step *self)
     CHECK(tutti_dfft_destroy(dfft));
 }
 
-static step *record_round_trip(tutti_comm *comm, share mine, tutti_type type)
+static void there_and_back(ours *o)
 {
-    const fft3d_grid grid = fft3d_grid_of(mine.size, type == TUTTI_F64);
+    const round_trip *r = (round_trip *)o;
+    const int64_t modes = tutti_dfft_box(r->dfft, TUTTI_SPECTRUM, o->mine.rank).count;
+    const tutti_view spectrum =
+        tutti_dfft_view(r->dfft, TUTTI_SPECTRUM, temporary(o, TUTTI_C128, modes));
+    CHECK(tutti_dfft_run(o->rec, r->dfft, r->space, spectrum, TUTTI_FFT_FORWARD,
+                         TUTTI_FFT_OVERWRITE_INPUT));
+    CHECK(tutti_dfft_run(o->rec, r->dfft, spectrum, r->space, TUTTI_FFT_INVERSE,
+                         TUTTI_FFT_OVERWRITE_INPUT | TUTTI_FFT_NORMALIZE));
+}
+
+static step *start_round_trip(tutti_comm *comm, share mine, tutti_type type)
+{
+    const fft3d_grid grid = fft3d_grid_of(mine, type == TUTTI_F64);
     const tutti_dfft_description description = {
         .axes = 3, .extent = {grid.n[0], grid.n[1], grid.n[2]}, .type = type, .transposed = 1};
     const int period = FFT3D_PERIOD;
@@ -47,29 +59,21 @@ static step *record_round_trip(tutti_comm *comm, share mine, tutti_type type)
     r->base.step.close = close_round_trip;
     CHECK(tutti_dfft_create(comm, &description, &r->dfft));
 
-    tutti_recorder *rec = r->base.rec;
-    const int64_t points = tutti_dfft_box(r->dfft, TUTTI_SPACE, mine.rank).count,
-                  modes = tutti_dfft_box(r->dfft, TUTTI_SPECTRUM, mine.rank).count;
+    const int64_t points = tutti_dfft_box(r->dfft, TUTTI_SPACE, mine.rank).count;
     const tutti_view space = r->space =
         tutti_dfft_view(r->dfft, TUTTI_SPACE, array(&r->base, type, points));
-    CHECK(tutti_zip(rec, "space = " BENCH_PATTERN, V(space), TUTTI_PARAM(period)));
-    CHECK(tutti_record_begin(rec));
-    const tutti_view spectrum =
-        tutti_dfft_view(r->dfft, TUTTI_SPECTRUM, tutti_temp(rec, TUTTI_C128, modes));
-    tutti_dfft_run(rec, r->dfft, space, spectrum, TUTTI_FFT_FORWARD, TUTTI_FFT_OVERWRITE_INPUT);
-    tutti_dfft_run(rec, r->dfft, spectrum, space, TUTTI_FFT_INVERSE,
-                   TUTTI_FFT_OVERWRITE_INPUT | TUTTI_FFT_NORMALIZE);
-    return finish(&r->base);
+    CHECK(tutti_zip(r->base.rec, "space = " BENCH_PATTERN, V(space), TUTTI_PARAM(period)));
+    return offer(&r->base, there_and_back, RECORDED);
 }
 
 static step *fft3d(tutti_comm *comm, share mine)
 {
-    return record_round_trip(comm, mine, TUTTI_C128);
+    return start_round_trip(comm, mine, TUTTI_C128);
 }
 
 static step *fft3d_real(tutti_comm *comm, share mine)
 {
-    return record_round_trip(comm, mine, TUTTI_F64);
+    return start_round_trip(comm, mine, TUTTI_F64);
 }
 
 static double square_of_pattern(int64_t points, double *tolerance)
@@ -83,12 +87,12 @@ static double square_of_pattern(int64_t points, double *tolerance)
 
 static double fft3d_expected(share mine, double *tolerance)
 {
-    return square_of_pattern(fft3d_grid_of(mine.size, false).points, tolerance);
+    return square_of_pattern(fft3d_grid_of(mine, false).points, tolerance);
 }
 
 static double fft3d_real_expected(share mine, double *tolerance)
 {
-    return square_of_pattern(fft3d_grid_of(mine.size, true).points, tolerance);
+    return square_of_pattern(fft3d_grid_of(mine, true).points, tolerance);
 }
 
 const bench_case fft3d_cases[] = {

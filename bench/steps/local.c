@@ -69,9 +69,8 @@ static double dense_expected(share mine, double *tolerance)
     return sum;
 }
 
-static void run_push(step *self)
+static void push(ours *o)
 {
-    const ours *o = (ours *)self;
     const particle *p = o->arrays[1].data;
     const int64_t n = o->mine.count;
     const float ex = bench_field.ex, ey = bench_field.ey, ez = bench_field.ez, dt = bench_field.dt;
@@ -93,7 +92,7 @@ static void start_particles(const ours *o)
 static double heights_after_one_push(step *self)
 {
     start_particles((ours *)self);
-    run_push(self);
+    self->run(self);
     return sum_of_total(self);
 }
 
@@ -103,10 +102,9 @@ static step *zip_records(tutti_comm *comm, share mine)
     const particle *all =
         array(o, TUTTI_F32, mine.count * (int64_t)(sizeof *all / sizeof(float))).data;
     o->total = TUTTI_FIELD(all, z, mine.count);
-    o->step.run = run_push;
     o->step.result = heights_after_one_push;
     start_particles(o);
-    return &o->step;
+    return offer(o, push, ALONE);
 }
 
 static double push_expected(share mine, double *tolerance)

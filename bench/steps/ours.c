@@ -7,6 +7,20 @@ static void replay(step *self)
     CHECK(tutti_replay(((ours *)self)->program));
 }
 
+static void run_alone(step *self)
+{
+    ours *o = (ours *)self;
+    o->temporaries_used = 0;
+    o->queue(o);
+}
+
+static void run_grouped(step *self)
+{
+    TUTTI_GROUP(group, ((ours *)self)->rec, NULL);
+    run_alone(self);
+    CHECK(tutti_guard_commit(&group));
+}
+
 static void wait(step *self)
 {
     CHECK(tutti_wait(((ours *)self)->rec));
@@ -43,7 +57,7 @@ static void close_ours(step *self)
 ours *start(tutti_comm *comm, share mine)
 {
     ours *o = cli_calloc(1, sizeof *o);
-    *o = (ours){.step = {replay, wait, sum_of_total, close_ours},
+    *o = (ours){.step = {NULL, wait, sum_of_total, close_ours},
                 .comm = comm,
                 .rec = tutti_comm_recorder(comm),
                 .mine = mine};
@@ -52,8 +66,25 @@ ours *start(tutti_comm *comm, share mine)
     return o;
 }
 
-step *finish(ours *o)
+step *offer(ours *o, calls *queue, way usual)
 {
-    CHECK(tutti_record_end(o->rec, &o->program));
+    const way chosen = o->mine.way ? o->mine.way : usual;
+    o->queue = queue;
+    o->step.run = chosen == RECORDED ? replay : chosen == GROUPED ? run_grouped : run_alone;
+    if (chosen == RECORDED) {
+        CHECK(tutti_record_begin(o->rec));
+        queue(o);
+        CHECK(tutti_record_end(o->rec, &o->program));
+    }
     return &o->step;
+}
+
+tutti_view temporary(ours *o, tutti_type type, int64_t count)
+{
+    if (o->mine.way != ALONE)
+        return tutti_temp(o->rec, type, count);
+    tutti_view *kept = &o->temporaries[o->temporaries_used++];
+    if (!kept->axes)
+        *kept = array(o, type, count);
+    return *kept;
 }

@@ -7,25 +7,36 @@
 
 #define V TUTTI_VIEW
 
-typedef struct {
+typedef struct ours ours;
+
+/* Makes the calls of one run. */
+typedef void calls(ours *o);
+
+struct ours {
     step step;
     tutti_comm *comm;
     tutti_recorder *rec;
     tutti_rng *rng;
     tutti_program *program;
     tutti_view arrays[8], total; /* the result is the sum of `total` */
-    int array_count;
+    tutti_view temporaries[2];
+    int array_count, temporaries_used;
     share mine;
-} ours;
+    calls *queue;
+    const void *data; /* for `queue` */
+};
 
-/* A step that replays its program, unless the caller gives it another `run`. */
+/* A step that does nothing until it is given its calls. */
 ours *start(tutti_comm *comm, share mine);
 
 /* Memory that lasts as long as the step. */
 tutti_view array(ours *o, tutti_type type, int64_t count);
 
-/* Ends the recording of the step's program. */
-step *finish(ours *o);
+/* Has the step make these calls in the way that its share asks for, or else in the usual one. */
+step *offer(ours *o, calls *queue, way usual);
+
+/* Calls that run alone can have no temporaries, so they get arrays, the same ones in each run. */
+tutti_view temporary(ours *o, tutti_type type, int64_t count);
 
 double sum_of_total(step *self);
 

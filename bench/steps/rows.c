@@ -18,14 +18,12 @@ static tutti_view as_rows(share mine, tutti_view points)
     return tutti_view_reshape(points, 2, (int64_t[]){mine.count / mine.length, mine.length});
 }
 
-/* It frees `host`. */
-static tutti_view uploaded(ours *o, tutti_type type, int64_t count, void *host)
+/* Makes the step's next array, and frees `host`. */
+static void store(ours *o, tutti_type type, int64_t count, void *host)
 {
-    const tutti_view view = array(o, type, count);
-    CHECK(tutti_upload(o->rec, host, view));
+    CHECK(tutti_upload(o->rec, host, array(o, type, count)));
     CHECK(tutti_wait(o->rec));
     free(host);
-    return view;
 }
 
 static double checked(step *self, rows_check *check)
@@ -71,57 +69,63 @@ static ours *start_rows(tutti_comm *comm, share mine, double (*error)(step *))
     return o;
 }
 
-static tutti_view stored_input(ours *o)
+static void store_input(ours *o)
 {
-    return as_rows(o->mine, uploaded(o, point_type(o->mine), o->mine.count, rows_input(o->mine)));
+    store(o, point_type(o->mine), o->mine.count, rows_input(o->mine));
 }
 
-static tutti_view stored_gain(ours *o)
+static void store_gain(ours *o)
 {
     const share mine = o->mine;
-    const tutti_view row =
-        uploaded(o, mine.f64 ? TUTTI_F64 : TUTTI_F32, mine.length, rows_filter(mine));
-    return tutti_view_broadcast(row, 0, mine.count / mine.length);
+    store(o, mine.f64 ? TUTTI_F64 : TUTTI_F32, mine.length, rows_filter(mine));
 }
 
-static tutti_view temporary_rows(const ours *o)
+static tutti_view temporary_rows(ours *o)
 {
-    return as_rows(o->mine, tutti_temp(o->rec, point_type(o->mine), o->mine.count));
+    return as_rows(o->mine, temporary(o, point_type(o->mine), o->mine.count));
 }
 
-static step *filter_and_finish(ours *o, tutti_view x, tutti_view gain)
+static void filter_rows(ours *o, tutti_view x, tutti_view row_of_gains)
 {
     const tutti_view spectrum = temporary_rows(o), y = as_rows(o->mine, o->arrays[OUTPUT]),
+                     gain = tutti_view_broadcast(row_of_gains, 0, y.axis[0].extent),
                      energy = o->total;
-    tutti_fft(o->rec, x, spectrum, TUTTI_AXIS(1), TUTTI_FFT_FORWARD);
-    tutti_zip(o->rec, "spectrum *= gain", V(spectrum), V(gain));
-    tutti_fft(o->rec, spectrum, y, TUTTI_AXIS(1), TUTTI_FFT_INVERSE);
-    tutti_zip(o->rec, "energy = sum(norm(y))", V(energy), V(y));
-    tutti_allreduce(o->rec, o->comm, energy, energy, TUTTI_SUM);
-    return finish(o);
+    CHECK(tutti_fft(o->rec, x, spectrum, TUTTI_AXIS(1), TUTTI_FFT_FORWARD));
+    CHECK(tutti_zip(o->rec, "spectrum *= gain", V(spectrum), V(gain)));
+    CHECK(tutti_fft(o->rec, spectrum, y, TUTTI_AXIS(1), TUTTI_FFT_INVERSE));
+    CHECK(tutti_zip(o->rec, "energy = sum(norm(y))", V(energy), V(y)));
+    CHECK(tutti_allreduce(o->rec, o->comm, energy, energy, TUTTI_SUM));
+}
+
+static void filter_noise(ours *o)
+{
+    const tutti_view noise = temporary_rows(o);
+    CHECK(tutti_rng_normal(o->rec, o->rng, tutti_by_range(range_of(o->mine)), 0, 1, noise));
+    filter_rows(o, noise, o->arrays[OUTPUT + 1]);
 }
 
 static step *spectral(tutti_comm *comm, share mine)
 {
     ours *o = start_rows(comm, mine, spectral_error);
-    const tutti_view gain = stored_gain(o);
-    CHECK(tutti_record_begin(o->rec));
-    const tutti_view noise = temporary_rows(o);
-    tutti_rng_normal(o->rec, o->rng, tutti_by_range(range_of(mine)), 0, 1, noise);
-    return filter_and_finish(o, noise, gain);
+    store_gain(o);
+    return offer(o, filter_noise, RECORDED);
+}
+
+static void filter_input(ours *o)
+{
+    filter_rows(o, as_rows(o->mine, o->arrays[INPUT]), o->arrays[INPUT + 1]);
 }
 
 static step *filter(tutti_comm *comm, share mine)
 {
     ours *o = start_rows(comm, mine, filter_error);
-    const tutti_view x = stored_input(o), gain = stored_gain(o);
-    CHECK(tutti_record_begin(o->rec));
-    return filter_and_finish(o, x, gain);
+    store_input(o);
+    store_gain(o);
+    return offer(o, filter_input, RECORDED);
 }
 
-static void run_fft(step *self)
+static void transform_input(ours *o)
 {
-    const ours *o = (ours *)self;
     CHECK(tutti_fft(o->rec, as_rows(o->mine, o->arrays[INPUT]), as_rows(o->mine, o->arrays[OUTPUT]),
                     TUTTI_AXIS(1), TUTTI_FFT_FORWARD));
 }
@@ -129,9 +133,8 @@ static void run_fft(step *self)
 static step *fft(tutti_comm *comm, share mine)
 {
     ours *o = start_rows(comm, mine, fft_error);
-    (void)stored_input(o);
-    o->step.run = run_fft;
-    return &o->step;
+    store_input(o);
+    return offer(o, transform_input, ALONE);
 }
 
 const bench_case row_cases[] = {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One way. An implementation starts its own struct with this. */
+/* One side. An implementation starts its own struct with this. */
 typedef struct step {
     void (*run)(struct step *step); /* may only queue the work */
     void (*wait)(struct step *step);
@@ -14,14 +14,19 @@ typedef struct step {
     void (*close)(struct step *step);
 } step;
 
+/* How Tutti is called. */
+typedef enum way { USUAL_WAY, ALONE, GROUPED, RECORDED, PRELOADED, WAYS } way;
+
 /* This rank's part of the work. */
 typedef struct share {
     int64_t size; /* over all ranks */
     int64_t first, count;
     int rank, ranks;
-    int64_t length; /* of a row, or 1 in a case that has none; it divides the three above */
-    int64_t beside; /* in `overlap`, the points that each rank computes */
-    bool f64;       /* whether rows are in double precision */
+    int64_t length;  /* of a row, or 1 in a case that has none; it divides the three above */
+    int64_t beside;  /* in `overlap`, the points that each rank computes */
+    bool f64;        /* whether rows are in double precision */
+    int64_t grid[3]; /* of a distributed FFT, or zeros for one that follows from the size */
+    enum way way;
 } share;
 
 typedef step *baseline_maker(share share);

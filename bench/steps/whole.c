@@ -6,16 +6,18 @@
 
 #include <math.h>
 
+static void price(ours *o)
+{
+    const tutti_view total = o->total, z = temporary(o, TUTTI_F32, o->mine.count);
+    CHECK(tutti_rng_normal(o->rec, o->rng, tutti_by_range(range_of(o->mine)), 0, 1, z));
+    CHECK(
+        tutti_zip(o->rec, "total = sum(max(100 * exp(0.03 + 0.2 * z) - 100, 0))", V(total), V(z)));
+    CHECK(tutti_allreduce(o->rec, o->comm, total, total, TUTTI_SUM));
+}
+
 static step *monte_carlo(tutti_comm *comm, share mine)
 {
-    ours *o = start(comm, mine);
-    const tutti_view total = o->total;
-    CHECK(tutti_record_begin(o->rec));
-    const tutti_view z = tutti_temp(o->rec, TUTTI_F32, mine.count);
-    tutti_rng_normal(o->rec, o->rng, tutti_by_range(range_of(mine)), 0, 1, z);
-    tutti_zip(o->rec, "total = sum(max(100 * exp(0.03 + 0.2 * z) - 100, 0))", V(total), V(z));
-    tutti_allreduce(o->rec, comm, total, total, TUTTI_SUM);
-    return finish(o);
+    return offer(start(comm, mine), price, RECORDED);
 }
 
 /* The undiscounted Black-Scholes price; a payoff's deviation is 15.5. */
@@ -25,16 +27,19 @@ static double monte_carlo_expected(share mine, double *tolerance)
     return 10.986396 * (double)mine.size;
 }
 
+static void sum_exactly(ours *o)
+{
+    const tutti_view x = o->arrays[1], partial = temporary(o, TUTTI_ACCUMULATOR, 1);
+    CHECK(tutti_zip(o->rec, "partial = exact_sum(x)", V(partial), V(x)));
+    CHECK(tutti_allreduce(o->rec, o->comm, partial, o->total, TUTTI_EXACT_SUM));
+}
+
 static step *exact_sum(tutti_comm *comm, share mine)
 {
     ours *o = start(comm, mine);
     const tutti_view x = tutti_view_place(array(o, TUTTI_F64, mine.count), 0, range_of(mine));
     CHECK(tutti_zip(o->rec, "x = sin(index)", V(x)));
-    CHECK(tutti_record_begin(o->rec));
-    const tutti_view partial = tutti_temp(o->rec, TUTTI_ACCUMULATOR, 1);
-    tutti_zip(o->rec, "partial = exact_sum(x)", V(partial), V(x));
-    tutti_allreduce(o->rec, comm, partial, o->total, TUTTI_EXACT_SUM);
-    return finish(o);
+    return offer(o, sum_exactly, RECORDED);
 }
 
 static double exact_sum_expected(share mine, double *tolerance)
@@ -89,19 +94,24 @@ static double mean_and_sum(step *self)
     return sum + sum_of_total(self) / (double)o->mine.beside;
 }
 
+static void reduce_and_compute(ours *o)
+{
+    const tutti_view x = o->arrays[3], y = o->arrays[4];
+    CHECK(tutti_allreduce(o->rec, o->comm, o->arrays[1], o->arrays[2], TUTTI_SUM));
+    CHECK(tutti_zip(o->rec, "y = 2 * x + 1", V(x), V(y)));
+}
+
 /* An allreduce of `size` elements, and a pass over `beside` others. */
 static step *overlap(tutti_comm *comm, share mine)
 {
     ours *o = start(comm, mine);
-    const tutti_view send = array(o, TUTTI_F32, mine.size), recv = array(o, TUTTI_F32, mine.size),
-                     x = array(o, TUTTI_F32, mine.beside), y = array(o, TUTTI_F32, mine.beside);
+    for (int pair = 0; pair < 2; pair++) {
+        const int64_t count = pair ? mine.beside : mine.size;
+        CHECK(tutti_fill(o->rec, &(float){1}, array(o, TUTTI_F32, count)));
+        (void)array(o, TUTTI_F32, count);
+    }
     o->step.result = mean_and_sum;
-    CHECK(tutti_fill(o->rec, &(float){1}, send));
-    CHECK(tutti_fill(o->rec, &(float){1}, x));
-    CHECK(tutti_record_begin(o->rec));
-    tutti_allreduce(o->rec, comm, send, recv, TUTTI_SUM);
-    tutti_zip(o->rec, "y = 2 * x + 1", V(x), V(y));
-    return finish(o);
+    return offer(o, reduce_and_compute, RECORDED);
 }
 
 static double overlap_expected(share mine, double *tolerance)

@@ -1,0 +1,12 @@
+# Adds --sweep to tutti-bench. Paths are from bench/.
+set(cpu_tasks baseline/cpu_loops.c baseline/cpu_random.c baseline/cpu_transform.c)
+get_source_file_property(baseline_options baseline/cpu.c COMPILE_OPTIONS)
+set_source_files_properties(${cpu_tasks} PROPERTIES COMPILE_OPTIONS "${baseline_options}")
+target_sources(tutti_baselines PRIVATE ${cpu_tasks})
+if(TUTTI_HAVE_NVCC)
+  target_sources(tutti_baselines PRIVATE baseline/gpu_loops.cu baseline/gpu_random.cu baseline/gpu_transform.cu)
+endif()
+
+file(GLOB sweep_sources CONFIGURE_DEPENDS sweep/*.c)
+target_sources(tutti-bench PRIVATE ${sweep_sources} steps/cases.c steps/contest.c
+                                   perf/options.c perf/with_mpi.c perf/with_nccl.c perf/with_tutti.c)
