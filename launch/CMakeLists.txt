@@ -1,4 +1,3 @@
-include(GNUInstallDirs)
 add_subdirectory(info)
 
 add_executable(tutti-rank rank/daemon.c rank/main.c rank/mps.c)

@@ -1,6 +1,8 @@
 /* The JSON report, in the layout of nccl-tests' version 3. Keys that it lacks are Tutti's own. */
 #include "perf/perf.h"
 
+#include "../../src/core/json.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -24,43 +26,12 @@ FILE *open_json(const char *path)
     return file;
 }
 
-/* The length of the well-formed UTF-8 character at `c`, or 0. */
-static int character_length(const unsigned char *c)
-{
-    const int length = c[0] < 0x80   ? 1
-                       : c[0] < 0xc2 ? 0
-                       : c[0] < 0xe0 ? 2
-                       : c[0] < 0xf0 ? 3
-                       : c[0] < 0xf5 ? 4
-                                     : 0;
-    for (int k = 1; k < length; k++)
-        if ((c[k] & 0xc0) != 0x80)
-            return 0;
-    const bool out_of_range = (c[0] == 0xe0 && c[1] < 0xa0) || (c[0] == 0xed && c[1] > 0x9f) ||
-                              (c[0] == 0xf0 && c[1] < 0x90) || (c[0] == 0xf4 && c[1] > 0x8f);
-    return out_of_range ? 0 : length;
-}
-
-static void put_string(FILE *file, const char *before, const char *text)
-{
-    PUT("%s\"", before);
-    for (const unsigned char *c = (const unsigned char *)text; *c;) {
-        const int length = character_length(c);
-        if (length == 0 || *c < ' ' || *c == '"' || *c == '\\')
-            PUT("\\u%04x", length ? *c : 0xfffd);
-        else
-            PUT("%.*s", length, (const char *)c);
-        c += length ? length : 1;
-    }
-    PUT("\"");
-}
-
 static void put_time(FILE *file, const char *before, time_t when)
 {
     char text[32] = "";
     struct tm parts;
     (void)strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", localtime_r(&when, &parts));
-    put_string(file, before, text);
+    tt_json_string(file, before, text);
 }
 
 /* Reports get passed around, and the rest of an environment can hold secrets. */
@@ -71,7 +42,7 @@ static void put_environment(FILE *file)
     for (char **entry = environ; *entry; entry++)
         if (strncmp(*entry, "NCCL_", 5) == 0 || strncmp(*entry, "TUTTI_", 6) == 0 ||
             strncmp(*entry, "CUDA_", 5) == 0) {
-            put_string(file, comma, *entry);
+            tt_json_string(file, comma, *entry);
             comma = ", ";
         }
     PUT("]");
@@ -95,9 +66,9 @@ static void put_config(FILE *file, const report *results)
         const rank_info *info = &results->ranks[r];
         PUT("%s\n  {\"rank\": %d, \"group\": 0, \"pid\": %d, \"device\": %d", r ? "," : "", r,
             info->pid, info->device);
-        put_string(file, ", \"hostname\": ", info->host);
-        put_string(file, ", \"device_hex\": ", info->bus);
-        put_string(file, ", \"device_info\": ", info->processor);
+        tt_json_string(file, ", \"hostname\": ", info->host);
+        tt_json_string(file, ", \"device_hex\": ", info->bus);
+        tt_json_string(file, ", \"device_info\": ", info->processor);
         PUT("}");
     }
     PUT("]}");
@@ -144,7 +115,7 @@ void write_json(FILE *file, const report *results)
     const options *o = results->options;
     put_time(file, "{\"version\": 3, \"start_time\": ", results->started);
     for (int a = 0; a < results->argc; a++)
-        put_string(file, a ? ", " : ",\n\"args\": [", results->argv[a]);
+        tt_json_string(file, a ? ", " : ",\n\"args\": [", results->argv[a]);
     PUT("]");
     put_environment(file);
     PUT(",\n\"nccl_version\": %ld", nccl_version_code());
@@ -160,7 +131,7 @@ void write_json(FILE *file, const report *results)
         o->least_bandwidth < 0 ? "\"unchecked\""
         : results->fast_enough ? "true"
                                : "false");
-    put_string(file, ",\n\"slowest_host\": ", results->ranks[results->slowest].host);
+    tt_json_string(file, ",\n\"slowest_host\": ", results->ranks[results->slowest].host);
     put_time(file, ",\n\"errors\": [], \"end_time\": ", time(NULL));
     PUT("}\n");
 }
