@@ -3,6 +3,7 @@
 #include "collective/run.h"
 
 #include "collective/host/exchange.h"
+#include "collective/host/steps.h"
 #include "collective/pack.h"
 
 static tt_call call_of(const tt_collective *op)
@@ -52,6 +53,11 @@ static bool unpacks(const tt_collective *op)
 bool tt_collective_is_staged(const tt_collective *op)
 {
     return packs(op) || unpacks(op);
+}
+
+static bool is_pairwise(const tt_collective *op)
+{
+    return op->ragged && (tt_patterns[op->pattern].rooted || op->pattern == TT_ALLTOALL);
 }
 
 /* A side as the user's view lays it out. Ranks that do not use it still learn its geometry. */
@@ -126,7 +132,8 @@ static tutti_status move_blocks(const mapping *m, bool packing)
 }
 
 /* Maps `count` elements of each block, from `first` on; or with `count` 0, the whole view. A
- * piece's blocks lie end to end on all ranks, so they are staged even where the view would do. */
+ * piece's blocks lie end to end on all ranks, so they are staged even where the view would do,
+ * unless each goes in a transfer of its own. */
 static tutti_status map_side(const tt_collective *op, bool sending, int64_t first, int64_t count,
                              mapping *m)
 {
@@ -137,15 +144,17 @@ static tutti_status map_side(const tt_collective *op, bool sending, int64_t firs
         buffer->footprint.count > 0 && (sending || op->pattern != TT_EXSCAN || op->comm->rank > 0);
     *m = (mapping){.op = op, .buffer = buffer, .first = first};
     set_side(op, buffer, info.blocks, &m->whole);
+    const bool needed = sending ? packs(op) : unpacks(op);
+    const bool stays = !needed && !op->comm->gpu && is_pairwise(op);
     m->staged = m->whole;
     if (count) {
         m->staged.count = m->whole.counts ? count : tt_clamp(m->whole.count - first, 0, count);
         m->staged.pitch = count;
-        m->staged.offsets = NULL;
+        m->staged.offsets = stays ? m->whole.offsets : NULL;
         m->staged.skipped = first;
         m->staged.base = tt_advance(m->whole.base, first * tt_size_of(op->type));
     }
-    if (!used || !((sending ? packs(op) : unpacks(op)) || (count && info.blocks)))
+    if (!used || stays || !(needed || (count && info.blocks)))
         return TUTTI_OK;
     m->blocks = info.blocks ? op->comm->size : 1;
     return tt_heap_area(op->comm->data->heap, sending ? TT_AREA_PACKED : TT_AREA_UNPACKED,
@@ -172,8 +181,7 @@ tutti_status tt_collective_run(const tt_collective *op, const tt_terms *terms)
 {
     tutti_comm *comm = op->comm;
     const tt_pattern_info *pattern = &tt_patterns[op->pattern];
-    const bool pairwise = op->ragged && (pattern->rooted || op->pattern == TT_ALLTOALL);
-    const int64_t longest = pairwise ? terms->longest : op->count;
+    const int64_t longest = is_pairwise(op) ? terms->longest : op->count;
     /* With no data, the ranks still meet, so that one whose count is wrongly 0 finds out. */
     if (longest == 0)
         return op->pattern == TT_BARRIER || !comm->gpu
@@ -235,8 +243,43 @@ static tutti_status run_while_agreeing(const tt_collective *op, const char *site
     return TUTTI_OK;
 }
 
+/* No rank knows whether the others stage their blocks, so all cut the long ones alike. */
+static tutti_status run_pairs(const tt_collective *op)
+{
+    tt_collective rest;
+    TT_TRY(tt_near_pairs(op, &rest));
+    if (rest.count == 0)
+        return TUTTI_OK;
+    const int64_t piece = TT_AREA_BYTES / tt_size_of(op->type) / op->comm->size;
+    for (int64_t first = 0; first < rest.count; first += piece)
+        TT_TRY(run_piece(&rest, first, piece));
+    return TUTTI_OK;
+}
+
+/* On the CPU, most v-forms need no round of agreement either. Where all ranks know the counts, the
+ * signature holds them, and if the blocks fit in an area, a rank can stage them unannounced. */
+static bool needs_no_terms(const tt_collective *op)
+{
+    return is_pairwise(op) ? tt_near_pairs_suit(op)
+                           : !op->comm->gpu && op->count <= TT_AREA_BYTES &&
+                                 op->count * tt_size_of(op->type) * op->comm->size <= TT_AREA_BYTES;
+}
+
+static tutti_status run_on_own_terms(const tt_collective *op, const char *site)
+{
+    tt_ledger_add(&op->comm->ledger, tt_signature_of(op, op->comm->size), site);
+    if (is_pairwise(op))
+        return run_pairs(op);
+    /* An allgather's blocks may lie far apart. A reduce-scatter's are end to end on all ranks. */
+    return tt_collective_run(op,
+                             &(tt_terms){.staged = tt_collective_is_staged(op),
+                                         .widest = op->pattern == TT_ALLGATHER ? op->bytes : 0});
+}
+
 tutti_status tt_collective_run_alone(const tt_collective *op, const char *site)
 {
+    if (op->ragged && needs_no_terms(op))
+        return tt_comm_fail(op->comm, run_on_own_terms(op, site));
     if (is_familiar(op))
         return tt_comm_fail(op->comm, run_while_agreeing(op, site));
     tt_terms terms;

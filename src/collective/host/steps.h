@@ -103,6 +103,13 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call);
 tutti_status tt_near_gather(tutti_comm *comm, const tt_call *call, bool *taken);
 tutti_status tt_near_scatter(tutti_comm *comm, const tt_call *call, bool *taken);
 
+/* Whether tt_near_pairs can run a gatherv, scatterv or alltoallv. All ranks say the same. */
+bool tt_near_pairs_suit(const tt_collective *op);
+
+/* Checks its counts and moves its short blocks. Unless that leaves `rest->count` 0, `rest` is the
+ * op without those, and is valid until the communicator's next collective. */
+tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest);
+
 /* A broadcast or an allgather. */
 tutti_status tt_near_share(tutti_comm *comm, const tt_call *call);
 

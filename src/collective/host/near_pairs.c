@@ -1,0 +1,172 @@
+/* The v-forms whose counts only pairs of ranks know, among a node's ranks. One step checks every
+ * pair's count and carries the short blocks, so a rank that only sends waits for nobody. */
+#include "collective/host/steps.h"
+
+#include "collective/pack.h"
+#include "collective/wait.h"
+#include "collective/watch/watch.h"
+
+/* A post's payload is this, and then a slot for each block: its count, and the block if it is
+ * short. The slots go to the stage if the post cannot hold them. */
+typedef struct {
+    uint32_t pitch;   /* of the slots, in bytes */
+    uint32_t balance; /* of an alltoallv: the ranks' sum is 0 if all pairs agree */
+} heading;
+
+typedef struct {
+    const tt_collective *op;
+    tutti_comm *comm;
+    int slots;
+    int64_t size, most; /* of an element; elements in a short block */
+} pairing;
+
+static int64_t count_of(const tt_buffer *buffer, int block)
+{
+    return buffer->counts ? buffer->counts[block] : buffer->footprint.count;
+}
+
+static int64_t slots_bytes(const pairing *p, int64_t pitch)
+{
+    return (int64_t)sizeof(heading) + p->slots * pitch;
+}
+
+static int64_t *slot_of(const pairing *p, int owner, int64_t pitch, int block)
+{
+    const tt_board *board = &p->comm->board;
+    return (int64_t *)(tt_board_payload(board, owner, board->step, slots_bytes(p, pitch)) +
+                       sizeof(heading) + block * pitch);
+}
+
+static heading *heading_of(const tt_board *board, int owner)
+{
+    return (heading *)tt_board_payload(board, owner, board->step, sizeof(heading));
+}
+
+static tutti_status copy_block(const pairing *p, const tt_buffer *buffer, int block, int64_t *slot)
+{
+    const int64_t first = buffer->offsets ? buffer->offsets[block] : 0, count = *slot;
+    const bool sending = buffer == &p->op->send;
+    if (!buffer->footprint.dense)
+        return sending ? tt_pack(p->comm->session, buffer, first, count, slot + 1)
+                       : tt_unpack(p->comm->session, slot + 1, buffer, first, count);
+    void *own = tt_advance(buffer->view.data, first * p->size);
+    if (count)
+        memcpy(sending ? slot + 1 : own, sending ? own : slot + 1, (size_t)(count * p->size));
+    return TUTTI_OK;
+}
+
+static uint32_t balance_of(const tt_collective *op)
+{
+    const uint64_t me = (uint64_t)op->comm->rank;
+    uint64_t sum = 0;
+    for (uint64_t peer = 0; peer < (uint64_t)op->comm->size; peer++)
+        sum += (tt_hash(me, peer) | 1) * (uint64_t)op->send.counts[peer] -
+               (tt_hash(peer, me) | 1) * (uint64_t)op->recv.counts[peer];
+    return (uint32_t)sum;
+}
+
+static tutti_status post_blocks(const pairing *p)
+{
+    const tt_collective *op = p->op;
+    tutti_comm *comm = p->comm;
+    int64_t longest = 0;
+    for (int block = 0; block < p->slots; block++)
+        if (count_of(&op->send, block) <= p->most)
+            longest = tt_max(longest, count_of(&op->send, block));
+    const int64_t pitch = (longest * p->size + 2 * (int64_t)sizeof longest - 1) & -8;
+    TT_TRY(tt_step_begin(comm, slots_bytes(p, pitch) > TT_POST_BYTES));
+    *heading_of(&comm->board, comm->rank) =
+        (heading){(uint32_t)pitch, op->pattern == TT_ALLTOALL ? balance_of(op) : 0};
+    for (int block = 0; block < p->slots; block++) {
+        int64_t *slot = slot_of(p, comm->rank, pitch, block);
+        *slot = count_of(&op->send, block);
+        if (*slot <= p->most)
+            TT_TRY(copy_block(p, &op->send, block, slot));
+    }
+    tt_step_post_payload(comm, slots_bytes(p, pitch));
+    return TUTTI_OK;
+}
+
+__attribute__((cold)) static tutti_status blame(tutti_comm *comm, int sender, int64_t sent,
+                                                int64_t expected)
+{
+    const uint64_t sequence = comm->ledger.sequence;
+    const int asked = comm->session_rank[sender];
+    const tt_claim own = tt_ledger_claim(&comm->ledger, sequence);
+    tt_answer *answers = tt_watch_ask(comm, asked, (tt_question){TT_ASK_CALL, sequence});
+    const tt_claim theirs = answers && answers[asked].sequence ? answers[asked].call
+                                                               : tt_claim_unknown(TT_CALL_UNKNOWN);
+    free(answers);
+    return tt_fail(TUTTI_ERR_MISMATCH,
+                   "ranks disagree on collective %llu (%s): rank %d (node %s, %s) sends %lld "
+                   "elements to rank %d (node %s, %s), which expects %lld",
+                   (unsigned long long)sequence, tt_call_name(own.signature), sender,
+                   tt_host_of(comm, sender), theirs.site, (long long)sent, comm->rank,
+                   tt_host_of(comm, comm->rank), own.site, (long long)expected);
+}
+
+static tutti_status take_blocks(const pairing *p)
+{
+    const tt_collective *op = p->op;
+    tutti_comm *comm = p->comm;
+    const bool scatters = op->pattern == TT_SCATTER;
+    const int first = scatters ? op->root : 0, end = scatters ? op->root + 1 : comm->size;
+    uint32_t balance = 0;
+    TT_TRY(scatters ? tt_step_await(comm, op->root) : tt_step_await_first(comm, comm->size));
+    for (int sender = first; sender < end; sender++) {
+        const heading *theirs = heading_of(&comm->board, sender);
+        int64_t *slot = slot_of(p, sender, theirs->pitch, p->slots > 1 ? comm->rank : 0);
+        if (*slot != count_of(&op->recv, sender))
+            return blame(comm, sender, *slot, count_of(&op->recv, sender));
+        if (*slot <= p->most && !(op->in_place && sender == comm->rank))
+            TT_TRY(copy_block(p, &op->recv, sender, slot));
+        balance += theirs->balance;
+    }
+    /* Another rank has found a pair that differs, and its note ends the wait. */
+    for (tt_waiter waiter = tt_waiter_for_rank(comm, -1); balance;)
+        TT_TRY(tt_waiter_pause(&waiter));
+    return TUTTI_OK;
+}
+
+static int64_t longest_short_block(const tutti_comm *comm)
+{
+    return tt_min(4 * TT_KIB, comm->board.stage_bytes / comm->size - TT_CACHE_LINE);
+}
+
+bool tt_near_pairs_suit(const tt_collective *op)
+{
+    const tutti_comm *comm = op->comm;
+    /* A stage must have a slot for each rank, and an element's size must be a power of two. */
+    return !comm->gpu && comm->host.layout.islands == 1 && comm->size > 1 &&
+           comm->size <= TT_MIB / (2 * TT_CACHE_LINE) && op->type != TUTTI_ACCUMULATOR;
+}
+
+static void drop_short_blocks(const pairing *p, tt_buffer *buffer, int64_t *counts)
+{
+    for (int block = 0; buffer->counts && block < p->comm->size; block++)
+        counts[block] = buffer->counts[block] > p->most ? buffer->counts[block] : 0;
+    if (buffer->counts)
+        buffer->counts = counts;
+    else if (buffer->footprint.count <= p->most)
+        buffer->footprint.count = 0;
+}
+
+tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest)
+{
+    tutti_comm *comm = op->comm;
+    const tt_pattern_info *pattern = &tt_patterns[op->pattern];
+    const int64_t size = tt_size_of(op->type);
+    const pairing p = {op, comm, pattern->send.blocks ? comm->size : 1, size,
+                       longest_short_block(comm) >> __builtin_ctzll((uint64_t)size)};
+    TT_TRY(tt_side_used(pattern->send, comm->rank, op->root) ? post_blocks(&p)
+                                                             : tt_step_empty(comm, false));
+    if (tt_side_used(pattern->recv, comm->rank, op->root))
+        TT_TRY(take_blocks(&p));
+    rest->count = 0;
+    if (op->count > p.most) {
+        *rest = *op;
+        drop_short_blocks(&p, &rest->send, comm->board.offsets);
+        drop_short_blocks(&p, &rest->recv, comm->scratch + 2 * (size_t)comm->size);
+    }
+    return TUTTI_OK;
+}
