@@ -15,7 +15,7 @@ foreach(module tutti-cuda tutti-curand)
 endforeach()
 
 if(TUTTI_PROGRAMS)
-  install(TARGETS tutti-perf tutti-bench npb-ft)
+  install(TARGETS tutti-perf tutti-bench tutti-mpi-bench npb-ft)
   set(folder ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tutti/nccl-tests)
   file(RELATIVE_PATH perf ${folder} ${CMAKE_INSTALL_FULL_BINDIR}/tutti-perf)
   file(GLOB names RELATIVE ${PROJECT_BINARY_DIR}/libexec/tutti/nccl-tests ${PROJECT_BINARY_DIR}/libexec/tutti/nccl-tests/*)

@@ -5,11 +5,28 @@ add_executable(conformance ${conformance_sources})
 target_include_directories(conformance PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(conformance PRIVATE tutti::tutti PkgConfig::CMOCKA m ${CMAKE_DL_LIBS})
 
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+
 # A test is skipped when it exits with 77, as those of the CUDA backend do where there is no GPU.
+# Tests run side by side, but one at a time on the GPU.
 function(add_job name)
+  string(MAKE_C_IDENTIFIER ${name} folder)
+  set(environment
+      MPIEXEC=${MPIEXEC_EXECUTABLE} TUTTI_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache
+      # Open MPI 4's jobs would share one, which a job that ends may remove under one that starts.
+      OMPI_MCA_orte_tmpdir_base=${PROJECT_BINARY_DIR}/sessions/${folder}
+      GLIBC_TUNABLES=glibc.malloc.hugetlb=1) # far fewer page faults
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1000 ENVIRONMENT
-    "MPIEXEC=${MPIEXEC_EXECUTABLE};TUTTI_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1000 ENVIRONMENT "${environment}")
+  if(name MATCHES "cuda|gpu")
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
+  endif()
+  # Ranks that have a core each spin on it. More than that yield, and then another job fills their waits.
+  if("${ARGN}" MATCHES ";cpu;([0-9]+);")
+    if(CMAKE_MATCH_1 LESS_EQUAL cores)
+      set_tests_properties(${name} PROPERTIES PROCESSORS ${CMAKE_MATCH_1})
+    endif()
+  endif()
 endfunction()
 
 set(job ${CMAKE_CURRENT_SOURCE_DIR}/job)
@@ -41,6 +58,9 @@ foreach(backend cpu cuda)
   foreach(layout IN LISTS layouts)
     string(REPLACE ":" ";" ranks_and_nodes ${layout})
     add_job(conformance/${backend}/${layout} ${job} ${backend} ${ranks_and_nodes} $<TARGET_FILE:conformance>)
+    if(layout MATCHES "^[47]:") # so both kinds of planning are tested, and fewer ranks time the same plans
+      set_property(TEST conformance/${backend}/${layout} APPEND PROPERTY ENVIRONMENT TUTTI_FFTW_EFFORT=estimate)
+    endif()
   endforeach()
   foreach(ranks 1 3)
     add_job(random/${backend}/${ranks}:1 ${job} ${backend} ${ranks} 1 $<TARGET_FILE:conformance> distributions generators)
@@ -50,7 +70,7 @@ foreach(backend cpu cuda)
   endforeach()
   foreach(nodes 1 2)
     add_job(huge/${backend}/2:${nodes} ${job} --gib 10 ${backend} 2 ${nodes} $<TARGET_FILE:conformance> huge)
-    set_tests_properties(huge/${backend}/2:${nodes} PROPERTIES RUN_SERIAL ON)
+    set_tests_properties(huge/${backend}/2:${nodes} PROPERTIES RESOURCE_LOCK "gpu;memory")
   endforeach()
   if(TUTTI_PROGRAMS)
     foreach(check npb-ft monte-carlo conjugate-gradient user-ops random-field tutti-bench tutti-perf)
@@ -64,4 +84,5 @@ if(TUTTI_PROGRAMS)
   foreach(check bad-flags killed small-shm)
     add_job(programs/cpu/${check} ${CMAKE_CURRENT_SOURCE_DIR}/programs ${PROJECT_BINARY_DIR} cpu ${check})
   endforeach()
+  set_tests_properties(programs/cpu/killed PROPERTIES RUN_SERIAL ON) # it watches all of /dev/shm
 endif()

@@ -1,9 +1,9 @@
+if(TUTTI_SANITIZE) # a plain program cannot load that library
+  return()
+endif()
+
 set(package ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} MPICC=${MPI_C_COMPILER} NVCC=${CUDAToolkit_NVCC_EXECUTABLE}
             VERSION=${PROJECT_VERSION} LIBDIR=${CMAKE_INSTALL_LIBDIR} ${CMAKE_CURRENT_LIST_DIR}/check ${PROJECT_BINARY_DIR})
-
-# The checks compile this themselves. The target is for the linter and for editors.
-add_library(package-headers OBJECT EXCLUDE_FROM_ALL package/headers.c)
-target_link_libraries(package-headers PRIVATE tutti::tutti)
 
 add_job(package/fetch-content ${package} fetch-content)
 if(PROJECT_IS_TOP_LEVEL)
