@@ -21,11 +21,15 @@ function(add_job name)
   if(name MATCHES "cuda|gpu")
     set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
   endif()
-  # Ranks that have a core each spin on it. More than that yield, and then another job fills their waits.
-  if("${ARGN}" MATCHES ";cpu;([0-9]+);")
-    if(CMAKE_MATCH_1 LESS_EQUAL cores)
-      set_tests_properties(${name} PROPERTIES PROCESSORS ${CMAKE_MATCH_1})
-    endif()
+  # A rank that yields its core to another job loses a whole time slice, so each job has its own cores.
+  # With more ranks than cores, a job wastes least on just one; but a single node's ranks are meant to race.
+  # Scripts, which mostly wait, go first and so pair up with each other.
+  if(NOT "${ARGN}" MATCHES ";cpu;([0-9]+);([0-9,]+);")
+    set_tests_properties(${name} PROPERTIES COST 1000)
+  elseif(CMAKE_MATCH_1 EQUAL 1 OR (CMAKE_MATCH_1 GREATER cores AND NOT CMAKE_MATCH_2 STREQUAL "1"))
+    set_tests_properties(${name} PROPERTIES PROCESSOR_AFFINITY ON)
+  else()
+    set_tests_properties(${name} PROPERTIES PROCESSORS ${CMAKE_MATCH_1})
   endif()
 endfunction()
 
