@@ -57,7 +57,7 @@ static tutti_status discard(const source *s, tt_variate variate, uint64_t values
     const uint64_t piece = TT_AREA_BYTES / sizeof(tt_word);
     char *area = NULL;
     for (uint64_t done = 0; done < values; done += piece) {
-        TT_TRY(tt_heap_area(s->heap, TT_AREA_PARTIAL, &area));
+        TT_TRY(tt_heap_area(s->heap, TT_AREA_DRAWN, &area));
         TT_TRY(check(
             s, s->curand->generate(s->rng->sequence, s->stream, variate, 0, 1, area,
                                    (int64_t)(values - done < piece ? values - done : piece))));
@@ -133,7 +133,7 @@ tutti_status tt_draw_run(tt_heap *heap, const tt_draw *draw, void *stream)
         return generate(&s, draw, draw->variate, draw->out.data, values);
 
     char *pair = NULL;
-    TT_TRY(tt_heap_area(heap, TT_AREA_PARTIAL, &pair));
+    TT_TRY(tt_heap_area(heap, TT_AREA_DRAWN, &pair));
     TT_TRY(generate(&s, draw, draw->variate, draw->out.data, values - 1));
     TT_TRY(generate(&s, draw, draw->variate, pair, 2));
     const tt_move last = {tt_advance(draw->out.data, (values - 1) * size), pair, size, 1, 0, 0};

@@ -43,6 +43,7 @@ typedef enum tt_area {
     TT_AREA_UNPACKED, /* a receive buffer likewise */
     TT_AREA_PARTIAL,  /* an island's share of a reduction */
     TT_AREA_INBOX,    /* what the far stage receives and then reduces */
+    TT_AREA_DRAWN,    /* spare values from cuRAND, which may run beside a collective */
     TT_AREA_COUNT
 } tt_area;
 

@@ -31,6 +31,8 @@ static tutti_status run_with_backlog(const tutti_program *program, const tt_plac
         {run_slice}, program, placing - placing->before, placing + placing->behind + 1, false};
     session->meanwhile = b.next < placing || placing->behind ? &b.base : NULL;
     const tutti_status status = tt_program_run_step(program, &program->steps.at[placing->step]);
+    TT_SPAN(session->meanwhile ? program->rec->trace : NULL, "the rest of the overlapped steps",
+            program->site, TT_MAIN_STREAM);
     while (session->meanwhile)
         run_slice(&b.base);
     return status;

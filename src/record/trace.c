@@ -190,8 +190,11 @@ void tt_trace_end(tt_trace *trace)
     if (s->stamp >= 0)
         backend->device->stamp(backend, s->stamp + 1);
     trace->ring[trace->ended++ % SPANS] = *s;
-    /* The device has most likely finished the older half. */
-    if (trace->ended - trace->written == SPANS)
+    /* After a failure the job may end at any time. Else the device has most likely finished the
+     * older half. */
+    if (trace->session->tainted && trace->depth == 0)
+        write_spans(trace, trace->ended);
+    else if (trace->ended - trace->written == SPANS)
         write_spans(trace, trace->ended - SPANS / 2);
 }
 
