@@ -28,6 +28,9 @@ file(GLOB core CONFIGURE_DEPENDS core/*.c)
 list(FILTER core EXCLUDE REGEX "/(error|settings)\\.c$")
 add_library(tutti_core OBJECT ${core})
 target_link_libraries(tutti_core PUBLIC tutti_internal)
+if(can_inline_across_files) # Clang's objects are then bitcode, which a test must ask the linker to read
+  target_link_options(tutti_core INTERFACE $<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:Clang,IntelLLVM>>:-flto=thin>)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS topology/*.c backend/*.c backend/cpu/*.c collective/*.c
      collective/*/*.c record/*.c ops/*.c ops/*/*.c core/error.c core/settings.c backend/cuda/loader.c)
