@@ -87,8 +87,8 @@ int main(int argc, char **argv)
     bool sweeps = false;
     cli_start(&argc, &argv,
               "[CASE...] [--size N] [--length N] [--f64] [--json]\n"
-              "    or: --sweep [--seed S] [--seconds T] [--only WORD[/WORD...]] [--size MOST] "
-              "[--progress] [--json]",
+              "   or: tutti-bench --sweep [--seed S] [--seconds T] [--only WORD[/WORD...]]\n"
+              "       [--least N] [--most N] [--progress] [--json]",
               (cli_option[]){{.name = "", .read = read_case},
                              cli_count("--size", &asked.size, 1),
                              cli_count("--length", &asked.length, 1),
@@ -98,18 +98,23 @@ int main(int argc, char **argv)
                              cli_seed("--seed", &request.seed),
                              cli_count("--seconds", &request.seconds, 1),
                              cli_text("--only", &request.only),
+                             cli_count("--least", &request.least, 1),
+                             cli_count("--most", &request.most, 1),
                              cli_flag("--progress", &request.progress),
                              {0}});
     if (asked.length > 1 << 30)
         cli_usage_error("--length can be at most 2^30");
-    if (sweeps && (chosen_count || asked.length || asked.f64))
-        cli_usage_error("--sweep takes no CASE, --length or --f64; choose rows with --only");
-    if (!sweeps &&
-        (request.seed != BENCH_SEED || request.seconds || request.only || request.progress))
-        cli_usage_error("--seed, --seconds, --only and --progress go with --sweep");
+    if (sweeps && (chosen_count || asked.size || asked.length || asked.f64))
+        cli_usage_error(
+            "--sweep takes no CASE, --size, --length or --f64; choose rows with --only");
+    if (!sweeps && (request.seed != BENCH_SEED || request.seconds || request.only ||
+                    request.least || request.most || request.progress))
+        cli_usage_error(
+            "--seed, --seconds, --only, --least, --most and --progress go with --sweep");
     asked.length = asked.length ? asked.length : 1024;
     request.seconds = request.seconds ? request.seconds : 60;
-    request.most = asked.size ? asked.size : INT64_MAX;
+    request.least = request.least ? request.least : 1;
+    request.most = request.most ? request.most : INT64_MAX;
     request.json = asked.json;
 
     tutti_comm *comm = NULL;

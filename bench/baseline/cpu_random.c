@@ -16,6 +16,7 @@ static inline void draw_words(worker *w, int64_t count, uint32_t words[WORDS])
 }
 
 /* Both are in (0, 1). */
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot see that enough blocks are drawn. */
 static inline float unit_float(const uint32_t *words, int64_t i)
 {
     return (float)(int32_t)(words[i] >> 8 | 1) * 0x1p-24F;
@@ -26,6 +27,7 @@ static inline double unit_double(const uint32_t *words, int64_t i)
     return ((int32_t)(words[2 * i] >> 6) * 0x1p26 + (int32_t)(words[2 * i + 1] >> 6) + 0.5) *
            0x1p-52;
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 /* NOLINTBEGIN(readability-duplicate-include): each makes the fills of another type. */
 #define T float
@@ -41,9 +43,12 @@ enum { POISSON_STEPS = 24 };
 
 static void fill_poisson_steps(uint32_t *steps)
 {
-    double term = exp(-POISSON_MEAN), sum = term;
-    for (int k = 0; k < POISSON_STEPS; sum += term *= (double)POISSON_MEAN / ++k)
+    double term = exp(-POISSON_MEAN), sum = 0;
+    for (int k = 0; k < POISSON_STEPS; k++) {
+        sum += term;
+        term *= POISSON_MEAN / (k + 1.0);
         steps[k] = (uint32_t)fmin(sum * 0x1p32, UINT32_MAX);
+    }
 }
 
 static inline int32_t poisson_of(const uint32_t *steps, uint32_t word)

@@ -9,6 +9,7 @@ static inline void TYPED(uniforms_)(worker *w, int64_t n, T *restrict values)
         values[i] = TYPED(unit_)(words, i);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot see that an even count of uniforms is drawn. */
 static void TYPED(normals_)(worker *w, int64_t n, T *restrict values)
 {
     T u[TILE];
@@ -22,6 +23,7 @@ static void TYPED(normals_)(worker *w, int64_t n, T *restrict values)
             values[i + 1] = radius * sine;
     }
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 /* Marsaglia and Tsang. Each round tries once for every value that is still missing. */
 static void TYPED(gammas_)(worker *w, int64_t n, T *restrict values)

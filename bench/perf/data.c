@@ -85,7 +85,7 @@ int64_t count_wrong(const job *j, int32_t salt)
     int64_t count = 0;
     tutti_view wrong;
     CHECK(tutti_alloc(comm, TUTTI_I64, 1, &wrong));
-    if (rank == j->root || (j->collective != REDUCE && j->collective != GATHER)) {
+    if (receives(j)) {
         (info->reduces ? check_reduced : check_moved)(j, salt, wrong);
         CHECK(tutti_download(tutti_comm_recorder(comm), wrong, &count));
     }

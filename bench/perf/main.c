@@ -59,8 +59,7 @@ static void issue_group(const library *lib, const job *jobs)
 /* An application has just written what it sends, so on the CPU that lies in its own cache. */
 static void write_inputs(const job *jobs, int64_t iteration)
 {
-    const bool root_sends = jobs->collective == BROADCAST || jobs->collective == SCATTER;
-    for (int64_t slot = 0; slot < o.agg_iters && (!root_sends || rank == jobs->root); slot++)
+    for (int64_t slot = 0; slot < o.agg_iters && sends(jobs); slot++)
         memset(jobs[slot].send, 0x3c + (int)(iteration % 2),
                (size_t)send_count(jobs) * tutti_type_size(jobs->type));
 }
@@ -315,6 +314,8 @@ static void start_libraries(void)
     rank = tutti_comm_rank(comm);
     ranks = tutti_comm_size(comm);
     ours = tutti_library();
+    if (o.versus && strcmp(o.versus, "mpi") == 0 && on_gpu())
+        cli_usage_error("--vs mpi compares on the CPU; set TUTTI_BACKEND=cpu, or use --vs nccl");
     if (o.versus)
         theirs = strcmp(o.versus, "mpi") == 0 ? mpi_library() : nccl_library();
     if (o.versus && o.graph_launches && !theirs.record)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-const collective_info collectives[COLLECTIVES] = {
+const collective_info collectives[ALL_COLLECTIVES] = {
     [ALLREDUCE] = {"all_reduce", .reduces = true},
     [REDUCE] = {"reduce", .reduces = true, .rooted = true},
     [REDUCE_SCATTER] = {"reduce_scatter", .reduces = true, .send_blocks = true},
@@ -14,6 +14,8 @@ const collective_info collectives[COLLECTIVES] = {
     [SCATTER] = {"scatter", .rooted = true, .send_blocks = true},
     [ALLTOALL] = {"alltoall", .send_blocks = true, .recv_blocks = true},
     [SENDRECV] = {.name = "sendrecv"},
+    [EXSCAN] = {"exscan", .reduces = true},
+    [BARRIER] = {.name = "barrier"},
 };
 
 const named types[TYPES] = {

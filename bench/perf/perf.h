@@ -17,7 +17,10 @@ typedef enum {
     SCATTER,
     ALLTOALL,
     SENDRECV,
-    COLLECTIVES
+    COLLECTIVES, /* those of tutti-perf; the libraries have two more, for the sweep */
+    EXSCAN = COLLECTIVES,
+    BARRIER,
+    ALL_COLLECTIVES
 } collective;
 
 typedef struct {
@@ -31,7 +34,7 @@ typedef struct {
 } named;
 
 enum { TYPES = 12, OPS = 6, ALL = -1 };
-extern const collective_info collectives[COLLECTIVES];
+extern const collective_info collectives[ALL_COLLECTIVES];
 extern const named types[TYPES], ops[OPS];
 
 typedef struct {
@@ -50,6 +53,12 @@ typedef struct {
 /* Starts MPI too. */
 options read_options(int *argc, char ***argv);
 
+/* The blocks of a v-form, end to end. An alltoall sends a rank as much as it receives from it. */
+typedef struct {
+    int64_t *counts, total;
+    int *sizes, *places; /* as MPI takes them */
+} uneven_blocks;
+
 /* One collective to issue. */
 typedef struct {
     collective collective;
@@ -60,7 +69,8 @@ typedef struct {
     bool in_place;
     char *send, *recv;
     tutti_view send_view, recv_view;
-    const void *factor; /* for a pre-multiplied sum: 2, on the host */
+    const void *factor;          /* for a pre-multiplied sum: 2, on the host */
+    const uneven_blocks *blocks; /* NULL, or it replaces `count` */
 } job;
 
 /* Tutti, or the raw library that it is compared with. */
@@ -84,17 +94,39 @@ static inline bool on_gpu(void)
     return tutti_comm_capabilities(comm)->backend == TUTTI_BACKEND_CUDA;
 }
 
+static inline int64_t count_of_side(const job *j, bool all_blocks)
+{
+    if (j->blocks)
+        return all_blocks ? j->blocks->total : j->blocks->counts[rank];
+    return j->count * (all_blocks ? ranks : 1);
+}
+
 static inline int64_t send_count(const job *j)
 {
-    return j->count * (collectives[j->collective].send_blocks ? ranks : 1);
+    return count_of_side(j, collectives[j->collective].send_blocks);
 }
 
 static inline int64_t recv_count(const job *j)
 {
-    return j->count * (collectives[j->collective].recv_blocks ? ranks : 1);
+    return count_of_side(j, collectives[j->collective].recv_blocks);
+}
+
+static inline bool sends(const job *j)
+{
+    return rank == j->root || (j->collective != BROADCAST && j->collective != SCATTER);
+}
+
+static inline bool receives(const job *j)
+{
+    return j->collective == EXSCAN
+               ? rank > 0
+               : rank == j->root || (j->collective != REDUCE && j->collective != GATHER);
 }
 
 library tutti_library(void), mpi_library(void), nccl_library(void);
+
+/* MPI's calls as a library that dlopen has loaded defines them. */
+library interposed_library(void *handle);
 
 /* malloc or cudaMalloc memory. It lasts until the process ends. */
 char *plain_memory(int64_t bytes);

@@ -23,14 +23,41 @@ static ncclDataType_t type_of(tutti_type type)
 
 static const char *refusal(const job *j)
 {
-    return j->collective == SCAN                     ? "a scan"
-           : j->reduction == TUTTI_REDUCE_PREMUL_SUM ? "mulsum in this program"
-                                                     : NULL;
+    return j->collective == SCAN || j->collective == EXSCAN ? "a scan"
+           : j->collective == ALLTOALL && j->in_place       ? "an alltoall in place"
+           : j->reduction == TUTTI_REDUCE_PREMUL_SUM        ? "mulsum in this program"
+                                                            : NULL;
 }
 
 static void group(bool begin)
 {
     NCCL(begin ? ncclGroupStart() : ncclGroupEnd());
+}
+
+/* NCCL has no v-forms, so they are a group with a call for each block. */
+static void issue_uneven(const job *j, ncclDataType_t type, ncclRedOp_t op)
+{
+    const collective_info *info = &collectives[j->collective];
+    const int64_t *counts = j->blocks->counts, size = (int64_t)tutti_type_size(j->type);
+    group(true);
+    for (int peer = 0; peer < ranks; peer++) {
+        const int64_t place = j->blocks->places[peer] * size;
+        const char *from = j->send + (info->send_blocks ? place : 0);
+        char *to = j->recv + (info->recv_blocks ? place : 0);
+        if (j->collective == REDUCE_SCATTER)
+            NCCL(ncclReduce(from, to, (size_t)counts[peer], type, op, peer, world, stream));
+        else if (j->collective == ALLGATHER)
+            NCCL(ncclBroadcast(from, to, (size_t)counts[peer], type, peer, world, stream));
+        else {
+            if (j->collective == GATHER ? peer == j->root : sends(j))
+                NCCL(ncclSend(from, (size_t)counts[info->send_blocks ? peer : rank], type, peer,
+                              world, stream));
+            if (j->collective == SCATTER ? peer == j->root : receives(j))
+                NCCL(ncclRecv(to, (size_t)counts[info->recv_blocks ? peer : rank], type, peer,
+                              world, stream));
+        }
+    }
+    group(false);
 }
 
 static void issue(const job *j)
@@ -43,7 +70,12 @@ static void issue(const job *j)
     const ncclRedOp_t op = reductions[j->reduction];
     const ncclDataType_t type = type_of(j->type);
     const size_t count = (size_t)j->count;
+    if (j->blocks) {
+        issue_uneven(j, type, op);
+        return;
+    }
     switch (j->collective) {
+    case BARRIER: NCCL(ncclAllReduce(j->send, j->send, 1, type, op, world, stream)); break;
     case ALLREDUCE: NCCL(ncclAllReduce(j->send, j->recv, count, type, op, world, stream)); break;
     case REDUCE: NCCL(ncclReduce(j->send, j->recv, count, type, op, j->root, world, stream)); break;
     case REDUCE_SCATTER:

@@ -17,10 +17,27 @@ static tutti_status shift(const job *j)
     return tutti_guard_commit(&group);
 }
 
+static tutti_status issue_uneven(const job *j, tutti_reduction reduction)
+{
+    const tutti_blocks blocks = {j->blocks->counts, NULL};
+    switch (j->collective) {
+    case REDUCE_SCATTER:
+        return tutti_reduce_scatterv(rec, comm, j->send_view, blocks.counts, j->recv_view,
+                                     reduction);
+    case ALLGATHER: return tutti_allgatherv(rec, comm, j->send_view, j->recv_view, blocks);
+    case GATHER: return tutti_gatherv(rec, comm, j->send_view, j->recv_view, blocks, j->root);
+    case SCATTER: return tutti_scatterv(rec, comm, j->send_view, blocks, j->recv_view, j->root);
+    default: return tutti_alltoallv(rec, comm, j->send_view, blocks, j->recv_view, blocks);
+    }
+}
+
 static void issue(const job *j)
 {
-
     const tutti_reduction reduction = {j->reduction, TUTTI_SCALAR_HOST, j->factor};
+    if (j->blocks) {
+        CHECK(issue_uneven(j, reduction));
+        return;
+    }
     switch (j->collective) {
     case ALLREDUCE: CHECK(tutti_allreduce(rec, comm, j->send_view, j->recv_view, reduction)); break;
     case REDUCE:
@@ -30,6 +47,8 @@ static void issue(const job *j)
         CHECK(tutti_reduce_scatter(rec, comm, j->send_view, j->recv_view, reduction));
         break;
     case SCAN: CHECK(tutti_scan(rec, comm, j->send_view, j->recv_view, reduction)); break;
+    case EXSCAN: CHECK(tutti_exscan(rec, comm, j->send_view, j->recv_view, reduction)); break;
+    case BARRIER: CHECK(tutti_barrier(rec, comm)); break;
     case BROADCAST: CHECK(tutti_broadcast(rec, comm, j->send_view, j->recv_view, j->root)); break;
     case ALLGATHER: CHECK(tutti_allgather(rec, comm, j->send_view, j->recv_view)); break;
     case GATHER: CHECK(tutti_gather(rec, comm, j->send_view, j->recv_view, j->root)); break;

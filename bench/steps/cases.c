@@ -1,13 +1,11 @@
 #include "steps/cases.h"
 
-#include "measure.h"
-
 #include <string.h>
 
 const bench_case *case_at(int place)
 {
-    const bench_case *const lists[] = {whole_cases, fft3d_cases, local_cases, row_cases};
-    for (size_t list = 0; list < COUNT_OF(lists); list++)
+    const bench_case *const lists[] = {whole_cases, fft3d_cases, local_cases, row_cases, NULL};
+    for (int list = 0; lists[list]; list++)
         for (const bench_case *c = lists[list]; c->name; c++)
             if (place-- == 0)
                 return c;

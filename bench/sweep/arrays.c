@@ -39,7 +39,7 @@ static int64_t pitch_of(const trial *t, const demand *d, int a)
 
 int64_t bytes_for(const trial *t, demand d)
 {
-    return slots_in(t) * SIDES * (pitch_of(t, &d, X) + pitch_of(t, &d, Y) + pitch_of(t, &d, Z));
+    return (pitch_of(t, &d, X) + pitch_of(t, &d, Y) + pitch_of(t, &d, Z)) * slots_in(t) * SIDES;
 }
 
 static tutti_view bytes_at(const char *memory, int64_t count)

@@ -5,23 +5,31 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_FEATURES = 128, TRIES = 200, USUAL_LENGTH = 1024, BEYOND_USUAL = 10 };
+enum { MOST_FEATURES = 128, TRIES = 1000, USUAL_LENGTH = 1024, BEYOND_USUAL = 10 };
 static const double CHEAP_SECONDS = 0.05;
 
-static const family *const families[] = {&collective_family, &copy_family, &zip_family, &rng_family,
-                                         &fft_family,        &dfft_family, &step_family};
+static const family *const families[] = {&collective_family, &copy_family, &zip_family,
+                                         &rng_family,        &fft_family,  &dfft_family,
+                                         &step_family,       NULL};
 
-static trial deck[MOST_FEATURES]; /* one for each allowed feature */
-static int deck_size, dealt;
+/* Each allowed feature has a sequence of its own, so its trials do not depend on the clock. */
+typedef struct {
+    trial blank;
+    uint64_t state;
+    double trials, seconds;
+    bool spent; /* it has no more that fit */
+} source;
+
+static source sources[MOST_FEATURES], *present = sources;
+static int source_count;
 static unsigned allowed[TRAITS]; /* 0 for any */
-static int64_t shape[3], most_elements, most_bytes;
+static int64_t shape[3], least_elements, most_elements, most_bytes;
 static int shape_axes;
-static uint64_t state;
 
 /* SplitMix64, as a number in [0, 1). */
 static double uniform(void)
 {
-    uint64_t z = state += 0x9e3779b97f4a7c15;
+    uint64_t z = present->state += 0x9e3779b97f4a7c15;
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     return (double)((z ^ z >> 31) >> 11) * 0x1p-53;
@@ -93,15 +101,19 @@ static bool read_choice(const char *word)
     return false;
 }
 
-/* Adds the features of this name or family to the deck, or with NULL, all. */
-static bool add_features(const char *word)
+/* Allows the features of this name or family, or with NULL, all. */
+static bool add_features(const char *word, uint64_t seed)
 {
-    const int before = deck_size;
-    for (size_t k = 0; k < COUNT_OF(families); k++)
-        for (const feature *f = families[k]->features; f->name && deck_size < MOST_FEATURES; f++)
-            if (!word || strcmp(word, f->name) == 0 || strcmp(word, families[k]->name) == 0)
-                deck[deck_size++] = (trial){.family = families[k], .feature = f, .n = {1, 1, 1}};
-    return deck_size > before;
+    const int before = source_count;
+    for (int k = 0; families[k]; k++)
+        for (const feature *f = families[k]->features; f->name && source_count < MOST_FEATURES; f++)
+            if (!word || strcmp(word, f->name) == 0 || strcmp(word, families[k]->name) == 0) {
+                source *added = &sources[source_count++];
+                *added = (source){{families[k], f, .n = {1, 1, 1}}, .state = seed};
+                for (const char *letter = f->name; *letter; letter++)
+                    added->state = (added->state ^ (uint8_t)*letter) * 0x100000001b3;
+            }
+    return source_count > before;
 }
 
 /* Each rank's share of half of its GPU's free memory, or a quarter of its host's memory. */
@@ -121,18 +133,26 @@ static int64_t find_room(void)
 
 void start_choosing(const sweep_request *request)
 {
-    const char *only = request->only ? request->only : "";
-    char *words = strcpy(cli_calloc((int64_t)strlen(only) + 1, 1), only); /* NOLINT: it fits */
+    char *words = strdup(request->only ? request->only : "");
+    if (!words)
+        cli_fail("out of memory for --only");
     for (char *rest = NULL, *word = strtok_r(words, "/", &rest); word;
          word = strtok_r(NULL, "/", &rest))
-        if (!add_features(word) && !read_choice(word) && (shape_axes || !read_shape(word)))
+        if (!add_features(word, request->seed) && !read_choice(word) &&
+            (shape_axes || !read_shape(word)))
             cli_usage_error("--only: '%s' is not a feature, family, type, reduction, layout or "
                             "way, or the one shape, such as 30x127",
                             word);
     free(words);
-    if (!deck_size)
-        (void)add_features(NULL);
-    state = request->seed;
+    if (!source_count)
+        (void)add_features(NULL, request->seed);
+    for (int k = source_count - 1; k > 0; k--) { /* so that a short run has all families */
+        const source own = sources[k];
+        source *other = &sources[(own.state >> 32) % (uint64_t)(k + 1)];
+        sources[k] = *other;
+        *other = own;
+    }
+    least_elements = request->least;
     most_elements = request->most;
     most_bytes = find_room();
 }
@@ -188,7 +208,9 @@ static void draw_shape(trial *t)
 {
     const form f = t->feature->form;
     const int axes = axes_of(f), texture = below(TEXTURES);
-    double left = up_to(fmin(BEYOND_USUAL * usual_size(t), (double)most_elements));
+    const double least = (double)least_elements,
+                 most = fmin(BEYOND_USUAL * usual_size(t), (double)most_elements);
+    double left = fmin(least * up_to(most / least), most);
     if (f == BINNED) {
         t->n[0] = extent_near(left, texture);
         t->n[1] = extent_near(up_to(type_in(t) == TUTTI_U8 ? 256 : 65536), below(TEXTURES));
@@ -229,33 +251,43 @@ static bool draw(trial *t, double seconds)
     else
         draw_shape(t);
     const double cost = t->family->cost[on_gpu()] * (double)size_of(t) / usual_size(t);
-    if (!shape_axes && (uniform() > sqrt(CHEAP_SECONDS / cost) || 2 * cost > seconds))
+    if (!shape_axes && (uniform() > sqrt(CHEAP_SECONDS / cost) || 2 * cost > seconds ||
+                        size_of(t) < least_elements))
         return false;
     give_name(t);
     return t->family->bytes(t) <= most_bytes &&
            (!t->family->has_baseline || t->family->has_baseline(t));
 }
 
-/* No feature comes again before all have had a turn. */
-static trial deal(void)
+/* A feature whose trials take a hundred times as long gets a tenth as many. */
+static source *least_served(void)
 {
-    const int top = dealt++ % deck_size, other = top + below(deck_size - top);
-    const trial card = deck[other];
-    deck[other] = deck[top];
-    return deck[top] = card;
+    source *least = NULL;
+    for (source *s = sources; s < sources + source_count; s++)
+        if (!s->spent && (!least || s->trials * s->seconds < least->trials * least->seconds))
+            least = s;
+    return least;
 }
 
 bool choose(trial *t, double seconds, const trial *done, int64_t done_count)
 {
-    for (int turn = 0; turn < 2 * deck_size; turn++) {
-        *t = deal();
-        for (int attempt = 0; attempt < TRIES; attempt++) {
+    while ((present = least_served())) {
+        *t = present->blank;
+        for (int attempt = 0; attempt < TRIES && 2 * present->seconds <= seconds * present->trials;
+             attempt++) {
             bool fresh = draw(t, seconds);
             for (int64_t k = 0; fresh && k < done_count; k++)
                 fresh = done[k].feature != t->feature || strcmp(done[k].name, t->name) != 0;
             if (fresh)
                 return true;
         }
+        present->spent = true;
     }
     return false;
+}
+
+void charge(double seconds)
+{
+    present->trials++;
+    present->seconds += seconds;
 }

@@ -1,66 +1,112 @@
 /* Collectives, through the libraries of tutti-perf. A row's size is the count of one block. */
 #include "sweep/arrays.h"
+#include "sweep/staged.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 
 #define NUMBERS (ONE(TUTTI_I8) | ONE(TUTTI_U8) | LONG_INTEGERS | ONE(TUTTI_F8E4M3) | HALVES | REALS)
 #define REDUCTIONS                                                                                 \
     (ONE(TUTTI_REDUCE_SUM) | ONE(TUTTI_REDUCE_PROD) | ONE(TUTTI_REDUCE_MIN) | ONE(TUTTI_REDUCE_MAX))
-#define ROW(name, kind, layouts, usual, ...)                                                       \
+#define REDUCING(name, kind, layouts, usual, v)                                                    \
     {                                                                                              \
-        name, kind, LINE, NUMBERS, ANY_STRIDE | (layouts), usual, __VA_ARGS__                      \
+        name, kind, LINE, NUMBERS, ANY_STRIDE | (layouts), usual, REDUCTIONS, .uneven = (v)        \
+    }
+#define MOVING(name, kind, layouts, usual, v)                                                      \
+    {                                                                                              \
+        name, kind, LINE, NUMBERS, ANY_STRIDE | (layouts), usual, .uneven = (v)                    \
     }
 
-static const feature features[] = {
-    ROW("allreduce", ALLREDUCE, 0, 22, .reductions = REDUCTIONS),
-    ROW("reduce", REDUCE, 0, 22, .reductions = REDUCTIONS),
-    ROW("reduce-scatter", REDUCE_SCATTER, 0, 20, .reductions = REDUCTIONS),
-    ROW("scan", SCAN, 0, 22, .reductions = REDUCTIONS),
-    ROW("broadcast", BROADCAST, ONE(IN_PLACE), 22, .uneven = false),
-    ROW("allgather", ALLGATHER, 0, 20, .uneven = false),
-    ROW("gather", GATHER, 0, 20, .uneven = false),
-    ROW("scatter", SCATTER, 0, 20, .uneven = false),
-    ROW("alltoall", ALLTOALL, 0, 20, .uneven = false),
-    ROW("sendrecv", SENDRECV, 0, 22, .uneven = false),
-    {0}};
+static const feature features[] = {REDUCING("allreduce", ALLREDUCE, ONE(IN_PLACE), 22, false),
+                                   REDUCING("reduce", REDUCE, 0, 22, false),
+                                   REDUCING("reduce-scatter", REDUCE_SCATTER, 0, 20, false),
+                                   REDUCING("reduce-scatterv", REDUCE_SCATTER, 0, 20, true),
+                                   REDUCING("scan", SCAN, ONE(IN_PLACE), 22, false),
+                                   REDUCING("exscan", EXSCAN, 0, 22, false),
+                                   MOVING("broadcast", BROADCAST, ONE(IN_PLACE), 22, false),
+                                   MOVING("allgather", ALLGATHER, 0, 20, false),
+                                   MOVING("allgatherv", ALLGATHER, 0, 20, true),
+                                   MOVING("gather", GATHER, 0, 20, false),
+                                   MOVING("gatherv", GATHER, 0, 20, true),
+                                   MOVING("scatter", SCATTER, 0, 20, false),
+                                   MOVING("scatterv", SCATTER, 0, 20, true),
+                                   MOVING("alltoall", ALLTOALL, ONE(IN_PLACE), 20, false),
+                                   MOVING("alltoallv", ALLTOALL, 0, 20, true),
+                                   MOVING("sendrecv", SENDRECV, 0, 22, false),
+                                   {"barrier", BARRIER, NO_SIZE, .usual = 20},
+                                   {0}};
 
-static library libraries[SIDES];
+typedef enum { TUTTI, INTERPOSER, MPI, NCCL, STAGED, LIBRARIES } library_kind;
+
+static library libraries[LIBRARIES];
+static uneven_blocks blocks;
+
+/* Loaded apart, it answers only the calls that are looked up in it, and the rest stay MPI's. */
+static library interposer(void)
+{
+    void *handle = dlopen(BENCH_INTERPOSER, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        cli_fail("%s", dlerror());
+    return interposed_library(handle);
+}
 
 /* They start on first use, since NCCL takes a second to. */
-static const library *library_of(int whose)
+static const library *library_of(library_kind kind)
 {
-    if (!libraries[whose].name)
-        libraries[whose] = whose == OURS ? tutti_library()
-                           : on_gpu()    ? nccl_library()
-                                         : mpi_library();
-    return &libraries[whose];
+    static library (*const starters[LIBRARIES])(void) = {tutti_library, interposer, mpi_library,
+                                                         nccl_library, staged_library};
+    if (!libraries[kind].name)
+        libraries[kind] = starters[kind]();
+    return &libraries[kind];
 }
 
 static void close_libraries(void)
 {
-    for (size_t k = 0; k < COUNT_OF(libraries); k++)
-        if (libraries[k].name)
-            libraries[k].close();
+    for (int kind = 0; kind < LIBRARIES; kind++)
+        if (libraries[kind].name)
+            libraries[kind].close();
+    free(blocks.counts);
+    free(blocks.sizes);
+}
+
+/* Blocks have from a half to one and a half times `count`. They last until the next call. */
+static const uneven_blocks *blocks_around(int64_t count, int turned)
+{
+    if (!blocks.counts) {
+        blocks.counts = cli_calloc(ranks, sizeof *blocks.counts);
+        blocks.sizes = cli_calloc(ranks, 2 * sizeof *blocks.sizes);
+        blocks.places = blocks.sizes + ranks;
+    }
+    blocks.total = 0;
+    for (int r = 0; r < ranks; r++) {
+        blocks.counts[r] = count * (1 + (1 + (r + turned) % ranks) % 3) / 2;
+        blocks.sizes[r] = (int)blocks.counts[r];
+        blocks.places[r] = (int)blocks.total;
+        blocks.total += blocks.counts[r];
+    }
+    return &blocks;
 }
 
 static job job_of(const trial *t)
 {
-    return (job){.collective = (collective)t->feature->kind,
+    const collective kind = (collective)t->feature->kind;
+    return (job){.collective = kind,
                  .type = type_in(t),
                  .reduction = (tutti_reduce_kind)t->choice[REDUCTION],
                  .root = (int)(*t->n % ranks),
                  .count = *t->n,
-                 .in_place = t->choice[LAYOUT] == IN_PLACE};
+                 .in_place = t->choice[LAYOUT] == IN_PLACE,
+                 .blocks =
+                     t->feature->uneven ? blocks_around(*t->n, kind == ALLTOALL ? rank : 0) : NULL};
 }
 
-static bool sends(const job *j)
+/* What the interposer replaces is MPI, so that is its baseline. */
+static const library *baseline_of(const trial *t)
 {
-    return rank == j->root || (j->collective != BROADCAST && j->collective != SCATTER);
-}
-
-static bool receives(const job *j)
-{
-    return rank == j->root || (j->collective != REDUCE && j->collective != GATHER);
+    const job j = job_of(t);
+    const bool nccl = on_gpu() && t->choice[WAY] != PRELOADED && nccl_takes_ranks() &&
+                      !library_of(NCCL)->refusal(&j);
+    return library_of(nccl ? NCCL : on_gpu() ? STAGED : MPI);
 }
 
 /* Y is where a baseline packs strided data. Sums and products of 0 and 1 are exact in any order. */
@@ -72,7 +118,7 @@ static demand demand_of(const trial *t)
                      {packed, j.type, .dense = true},
                      {recv_count(&j), .type = j.type}},
                     .values = t->feature->reductions ? 2 : 100,
-                    .fresh = !on_gpu() && sends(&j)};
+                    .fresh = !on_gpu() && sends(&j) && j.collective != BARRIER};
 }
 
 typedef struct {
@@ -139,7 +185,8 @@ static caller *start_caller(const side *s, const library *through)
 
 static step *with_tutti(const side *s)
 {
-    caller *c = start_caller(s, library_of(OURS));
+    caller *c =
+        start_caller(s, library_of(s->trial->choice[WAY] == PRELOADED ? INTERPOSER : TUTTI));
     if (c->way == RECORDED) {
         c->library->record(true);
         call(&c->step);
@@ -152,7 +199,7 @@ static step *with_tutti(const side *s)
 /* Neither library takes a stride as quickly as a loop on each side of the call does. */
 static step *by_hand(const side *s)
 {
-    caller *c = start_caller(s, library_of(THEIRS));
+    caller *c = start_caller(s, baseline_of(s->trial));
     if (s->trial->choice[LAYOUT] != STRIDED)
         return &c->step;
     task pack = task_for(s);
@@ -168,25 +215,39 @@ static step *by_hand(const side *s)
         unpack.at[slot].x = j->recv =
             j->send + (pack.count + 63) / 64 * 64 * element_size(pack.type);
     }
-    c->pack = sends(c->jobs) ? BASELINE(loop)(&pack) : NULL;
-    c->unpack = receives(c->jobs) ? BASELINE(loop)(&unpack) : NULL;
+    c->pack = sends(c->jobs) && pack.count ? BASELINE(loop)(&pack) : NULL;
+    c->unpack = receives(c->jobs) && unpack.count ? BASELINE(loop)(&unpack) : NULL;
     return &c->step;
+}
+
+/* The interposer sees no memory of Tutti's, no strides, and a broadcast's one buffer. */
+static bool can_preload(const trial *t)
+{
+    const int chosen = t->choice[LAYOUT], kind = t->feature->kind;
+    return kind == BARRIER ||
+           (kind == BROADCAST ? chosen == IN_PLACE
+                              : kind != SENDRECV && chosen != DENSE && chosen != STRIDED);
 }
 
 static bool has_baseline(const trial *t)
 {
+    if (*t->n > INT_MAX / 2 / ranks || (t->choice[WAY] == PRELOADED && !can_preload(t)))
+        return false;
     const job j = job_of(t);
-    const bool exact =
-        !t->feature->reductions || ranks <= (j.type == TUTTI_F8E4M3         ? 16
-                                             : tutti_type_size(j.type) <= 2 ? 127
-                                                                            : INT_MAX);
-    return exact && j.count <= INT_MAX / ranks && (!on_gpu() || nccl_takes_ranks()) &&
-           !library_of(THEIRS)->refusal(&j);
+    const int exact_ranks = j.type == TUTTI_F8E4M3         ? 16
+                            : tutti_type_size(j.type) <= 2 ? 127
+                                                           : INT_MAX;
+    return (!t->feature->reductions || ranks <= exact_ranks) && !baseline_of(t)->refusal(&j);
 }
 
+/* All ranks must give one answer, so this is for even blocks that are larger than any. */
 static int64_t bytes(const trial *t)
 {
-    return bytes_for(t, demand_of(t));
+    trial even = *t;
+    feature plain = *t->feature;
+    plain.uneven = false;
+    even.feature = &plain;
+    return bytes_for(&even, demand_of(&even)) * (t->feature->uneven ? 2 : 1);
 }
 
 static outcome run(const trial *t, pace how)
@@ -195,4 +256,5 @@ static outcome run(const trial *t, pace how)
 }
 
 const family collective_family = {
-    "collective", features, DIRECT_WAYS, 1, {1.5, 0.3}, has_baseline, bytes, run, close_libraries};
+    "collective", features,       DIRECT_WAYS | ONE(PRELOADED), 1, {1.5, 0.3}, has_baseline, bytes,
+    run,          close_libraries};

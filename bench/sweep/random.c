@@ -91,7 +91,8 @@ static const char *count_values(void *data, int64_t first, int64_t count,
     tally *t = data;
     const uint64_t poison = POISON * UINT64_C(0x0101010101010101);
     (void)first;
-    for (int64_t i = 0; i < count; i++, t->seen++) {
+    t->seen += (double)count;
+    for (int64_t i = 0; i < count; i++) {
         const char *at = *windows + i * t->output.axis[0].stride;
         const double value = number_at(at, t->output.type, 0);
         if (t->feature->kind != TASK_BITS &&

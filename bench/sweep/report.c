@@ -3,11 +3,17 @@
 
 #include <math.h>
 
-static const double GOOD_ENOUGH = 0.9;
+static const double GOOD_ENOUGH = 0.9, SHORT_SECONDS = 1e-5;
 
 static double speedup_of(const trial *t)
 {
     return t->found.time[THEIRS] / t->found.time[OURS];
+}
+
+/* Such a row shows the cost of a call more than that of its work. */
+static bool is_short(const trial *t)
+{
+    return t->found.time[THEIRS] < SHORT_SECONDS;
 }
 
 static int worst_first(const void *a, const void *b)
@@ -42,12 +48,12 @@ static void print_line(const trial *t)
         printf("# WRONG: %s\n", found->wrong);
 }
 
-/* Prints nothing unless this is the family's worst row. */
-static void sum_up_family(const trial *trials, int64_t count, const trial *worst)
+/* Prints nothing unless this is the worst of its family's long rows, or of its short ones. */
+static void sum_up(const trial *trials, int64_t count, const trial *worst)
 {
     double rows = 0, slow = 0, logs = 0;
     for (const trial *t = trials; t < trials + count; t++) {
-        if (t->family != worst->family)
+        if (t->family != worst->family || is_short(t) != is_short(worst))
             continue;
         if (t < worst)
             return;
@@ -55,8 +61,9 @@ static void sum_up_family(const trial *trials, int64_t count, const trial *worst
         slow += speedup_of(t) < GOOD_ENOUGH;
         logs += log(speedup_of(t));
     }
-    printf("# %-10s %5.0f rows, %5.0f below %.1fx, geometric mean %.2fx\n", worst->family->name,
-           rows, slow, GOOD_ENOUGH, exp(logs / rows));
+    printf("# %-10s baseline %s %.0f us: %5.0f rows, %5.0f below %.1fx, geometric mean %.2fx\n",
+           worst->family->name, is_short(worst) ? "< " : ">=", 1e6 * SHORT_SECONDS, rows, slow,
+           GOOD_ENOUGH, exp(logs / rows));
 }
 
 void print_trials(const sweep_request *request, trial *trials, int64_t count, double seconds)
@@ -73,12 +80,12 @@ void print_trials(const sweep_request *request, trial *trials, int64_t count, do
            ranks, about->backend_name, about->processor, (unsigned long long)request->seed,
            (long long)count, seconds);
     if (on_gpu() && !nccl_takes_ranks())
-        printf("# Rows whose baseline is NCCL are left out, since it refuses ranks that share a "
-               "GPU\n");
+        printf("# NCCL refuses ranks that share a GPU, so collectives are compared with MPI "
+               "through the host\n");
     printf("#%7s %11s %11s %9s %9s  %s\n", "speedup", "tutti us", "baseline us", "first ms",
            "baseline", "row");
     for (int64_t k = 0; k < count; k++)
         print_line(&trials[k]);
     for (int64_t k = 0; k < count; k++)
-        sum_up_family(trials, count, &trials[k]);
+        sum_up(trials, count, &trials[k]);
 }

@@ -10,8 +10,8 @@ typedef struct sweep_request {
     uint64_t seed;
     double started; /* when the budget began */
     int64_t seconds;
-    int64_t most;     /* elements in a row */
-    const char *only; /* may be NULL */
+    int64_t least, most; /* elements in a row */
+    const char *only;    /* may be NULL */
     bool json, progress;
 } sweep_request;
 

@@ -29,6 +29,11 @@ static void run_trial(trial *t, const sweep_request *request)
                       t->found.wrong ? ", WRONG" : "", now() - started);
 }
 
+static double seconds_left(const sweep_request *request)
+{
+    return (double)request->seconds - over_ranks(now() - request->started, MPI_MAX);
+}
+
 bool sweep(tutti_comm *world, const sweep_request *request)
 {
     comm = world;
@@ -42,13 +47,14 @@ bool sweep(tutti_comm *world, const sweep_request *request)
 
     trial *trials = NULL, next;
     int64_t count = 0;
-    for (;; count++) {
-        const double left =
-            (double)request->seconds - over_ranks(now() - request->started, MPI_MAX);
-        if ((count && left <= 0) || !choose(&next, fmax(left, 0.01), trials, count))
-            break;
+    double left = seconds_left(request);
+    for (; (!count || left > 0) && choose(&next, fmax(left, 0.01), trials, count); count++) {
+        const double before = left;
         run_trial(&next, request);
-        if (!(trials = realloc(trials, (size_t)(count + 1) * sizeof *trials))) /* NOLINT */
+        left = seconds_left(request);
+        charge(before - left);
+        trials = reallocarray(trials, (size_t)count + 1, sizeof *trials);
+        if (!trials)
             cli_fail("out of memory for the results");
         trials[count] = next;
     }

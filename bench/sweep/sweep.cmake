@@ -10,3 +10,8 @@ endif()
 file(GLOB sweep_sources CONFIGURE_DEPENDS sweep/*.c)
 target_sources(tutti-bench PRIVATE ${sweep_sources} steps/cases.c steps/contest.c
                                    perf/options.c perf/with_mpi.c perf/with_nccl.c perf/with_tutti.c)
+target_compile_definitions(tutti-bench PRIVATE BENCH_INTERPOSER="$<TARGET_SONAME_FILE_NAME:tutti-mpi>")
+add_dependencies(tutti-bench tutti-mpi)
+foreach(program tutti-bench tutti-perf)
+  target_link_libraries(${program} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()

@@ -96,6 +96,9 @@ void start_choosing(const sweep_request *request);
 /* Returns false when no more are found that are new and fit the seconds left. */
 bool choose(trial *t, double seconds, const trial *done, int64_t done_count);
 
+/* Says how long the last one took, which all ranks must give alike. */
+void charge(double seconds);
+
 /* Sorts the trials. */
 void print_trials(const sweep_request *request, trial *trials, int64_t count, double seconds);
 
