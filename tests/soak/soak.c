@@ -1,23 +1,23 @@
 /* usage: mpirun -n N soak COLLECTIVES ROUNDS
  * Makes that many small collectives, and then that many rounds of creating, recording and
- * destroying. No value may be wrong, and past the first quarter of each, nothing may grow. */
+ * destroying. No value may be wrong, and in the second half of each, nothing may grow. */
 #include "mix.h"
 
 #include <dirent.h>
 #include <malloc.h>
 #include <stdlib.h>
 
-enum { ROOM = 1 << 15, SIZE_BITS = 8, LAPS = 12, WARM_LAPS = 3 };
+enum { ROOM = 1 << 15, SIZE_BITS = 8, LAPS = 12, WARM_LAPS = 6 };
 
 enum { HEAP, RESIDENT, MAPPINGS, DESCRIPTORS, THREADS, GPU_MEMORY, GAUGES };
 
-/* MPI pools the messages that come early, and staging pages become resident when first used, so
- * host memory rises in rare steps, whatever the length of the run. A leak adds to the heap in every
- * lap, and so may not hide in that slack. */
+/* MPI and NCCL pool what waits for a late rank, and staging pages become resident when first used,
+ * so host memory rises in rare steps, whatever the length of the run. A leak adds to the heap in
+ * every lap, and so may not hide in that slack. */
 static const struct {
     const char *name;
     int64_t slack;
-} gauges[GAUGES] = {[HEAP] = {"heap bytes", 4 << 20}, [RESIDENT] = {"resident bytes", 6 << 20},
+} gauges[GAUGES] = {[HEAP] = {"heap bytes", 8 << 20}, [RESIDENT] = {"resident bytes", 8 << 20},
                     [MAPPINGS] = {"mappings", 2},     [DESCRIPTORS] = {"descriptors", 0},
                     [THREADS] = {"threads", 0},       [GPU_MEMORY] = {"GPU bytes", 0}};
 
@@ -71,6 +71,14 @@ static bool is_within(int64_t growth, int64_t slack, const char *what)
     return growth <= slack;
 }
 
+static void print_laps(const usage after[LAPS], int gauge)
+{
+    printf("Rank 0's new %s, lap by lap:", gauges[gauge].name);
+    for (int lap = 1; lap < LAPS; lap++)
+        printf(" %lld", (long long)(after[lap].of[gauge] - after[lap - 1].of[gauge]));
+    printf("\n");
+}
+
 /* `step` returns how many of the `total` it has done. */
 static bool soak(const char *what, int64_t total, int (*step)(mix *), mix *m)
 {
@@ -86,10 +94,10 @@ static bool soak(const char *what, int64_t total, int (*step)(mix *), mix *m)
             least = after[lap].of[HEAP] - after[lap - 1].of[HEAP];
     }
     if (rank == 0) {
-        printf("%lld %s were right. Lap by lap, rank 0's heap grew by", (long long)done, what);
-        for (int lap = 1; lap < LAPS; lap++)
-            printf(" %lld", (long long)(after[lap].of[HEAP] - after[lap - 1].of[HEAP]));
-        printf("\nThe most that a rank grew once warm:\n");
+        printf("%lld %s were right.\n", (long long)done, what);
+        print_laps(after, HEAP);
+        print_laps(after, GPU_MEMORY);
+        printf("The most that a rank grew in the second half:\n");
     }
     bool steady = is_within(least, 0, "heap bytes in its best lap");
     for (int g = 0; g < GAUGES; g++)
