@@ -19,6 +19,8 @@ CLEAN = {name: value for name, value in os.environ.items()
          if not name.startswith(("TUTTI_", "SLURM_", "CUDA_VISIBLE", "HWLOC_"))}
 CLEAN.update(TUTTI_BACKEND="cpu", TUTTI_TIMEOUT="30")
 WITH_MPI_SETTINGS = ["sh", "-c", '. "$0" && exec "$@"', HERE / "../../scripts/mpi-settings.sh"]
+# MPICH does not start if its own shared memory is restricted, unless it is kept to loopback sockets.
+MPICH_ON_SOCKETS = dict(MPIR_CVAR_NOLOCAL="1", MPIR_CVAR_CH4_NETMOD="ofi", FI_PROVIDER="tcp", FI_TCP_IFACE="lo")
 
 needs_cpus_0_and_1 = unittest.skipUnless({0, 1} <= set(CPUS), "CPUs 0 and 1 are not allowed")
 
@@ -208,7 +210,7 @@ class Info(unittest.TestCase):
 
     def test_a_failed_check_is_reported(self):
         short_of_memory = ["prlimit", f"--fsize={1 << 20}", INFO, "--json"]
-        report = self.report(job(short_of_memory, PMIX_MCA_gds="hash"), 1)
+        report = self.report(job(short_of_memory, PMIX_MCA_gds="hash", **MPICH_ON_SOCKETS), 1)
         self.assertEqual(len(report["ranks"]), 1)
         self.assertIn("ulimit -f", report["checks"][0]["error"])
 
@@ -219,13 +221,15 @@ class Info(unittest.TestCase):
 
     def test_a_small_shm_is_found(self):
         container = self.in_namespace(["--mount"], "mount -t tmpfs -o size=64m shm /dev/shm")
-        found = kinds(self.report(job(container, container, OMPI_MCA_btl_vader_backing_directory="/tmp")))
+        done = job(container, container, OMPI_MCA_btl_vader_backing_directory="/tmp", **MPICH_ON_SOCKETS)
+        found = kinds(self.report(done))
         self.assertIn("64 MiB free", found["small-shm"]["problem"])
         self.assertIn("--shm-size", found["small-shm"]["remedy"])
 
     def test_ranks_that_cannot_share_memory_are_found(self):
         apart = self.in_namespace(["--pid", "--fork", "--mount-proc"], "true")
-        report = self.report(job([INFO, "--json"], apart, OMPI_MCA_btl_vader_single_copy_mechanism="none"))
+        done = job([INFO, "--json"], apart, OMPI_MCA_btl_vader_single_copy_mechanism="none", **MPICH_ON_SOCKETS)
+        report = self.report(done)
         self.assertEqual(kinds(report)["separate-memory"]["ranks"], "0-1")
         self.assertEqual(column(report["checks"], "tier"), ["network", "all"])
 
