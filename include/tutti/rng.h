@@ -58,7 +58,8 @@ typedef struct tutti_index {
 /* The elements, in order, have the indices of a range. For Sobol, the range is of points. */
 TUTTI_API tutti_index tutti_by_range(tutti_range range);
 
-/* The elements have their indices in the global array in which tutti_view_place put them. */
+/* The elements have their indices in the global array in which tutti_view_place put them. A view
+ * that was never placed is a whole array, so all ranks draw the same values. */
 TUTTI_API tutti_index tutti_by_box(void);
 
 /* Each element has the index in an i64 or u64 view of the fill's shape, so that a particle keeps

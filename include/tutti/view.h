@@ -100,6 +100,10 @@ TUTTI_API tutti_view tutti_view_reshape(tutti_view view, int axes, const int64_t
 /* Elements begin to begin + count - 1 along an axis. They keep their global coordinates. */
 TUTTI_API tutti_view tutti_view_slice(tutti_view view, int axis, int64_t begin, int64_t count);
 
+/* The elements at one index along an axis, without that axis. The others keep their global
+ * coordinates. A view of one axis gives one element. */
+TUTTI_API tutti_view tutti_view_select(tutti_view view, int axis, int64_t index);
+
 /* Every `step`th element along an axis, from the first. Its coordinates restart at 0. */
 TUTTI_API tutti_view tutti_view_step(tutti_view view, int axis, int64_t step);
 

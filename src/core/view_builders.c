@@ -88,6 +88,23 @@ tutti_view tutti_view_slice(tutti_view view, int axis, int64_t begin, int64_t co
     return view;
 }
 
+tutti_view tutti_view_select(tutti_view view, int axis, int64_t index)
+{
+    if (!changeable(&view, axis, "tutti_view_select got an axis that the view does not have"))
+        return view;
+    if (index < 0 || index >= view.axis[axis].extent)
+        return faulty(view, "tutti_view_select got an index outside the axis");
+    view = tutti_view_slice(view, axis, index, 1);
+    if (view.axes == 1) {
+        view.axis[0] = whole_axis(1, tt_size_of(view.type));
+        return view;
+    }
+    for (int a = axis + 1; a < view.axes; a++)
+        view.axis[a - 1] = view.axis[a];
+    view.axis[--view.axes] = (tutti_axis){0};
+    return view;
+}
+
 tutti_view tutti_view_step(tutti_view view, int axis, int64_t step)
 {
     if (!changeable(&view, axis, "tutti_view_step got an axis that the view does not have"))

@@ -296,12 +296,27 @@ static void look_ups_are_checked(void **state)
     OK(tutti_wait(rec));
 }
 
+static void a_selected_field_keeps_its_coordinates(void **state)
+{
+    (void)state;
+    const int32_t zeros[12] = {0}, wanted[12] = {0, 0, 0, 0, 0, 0, 50, 7, 52, 60, 7, 62};
+    const tutti_view fields = tutti_view_place(SHAPED(array_of(TUTTI_I32, 12, zeros), 2, 2, 3), 1,
+                                               (tutti_range){5, 2, 9});
+    const tutti_view field = tutti_view_select(fields, 0, 1),
+                     column = tutti_view_select(field, 1, 1);
+    OK(tutti_zip(rec, "field = 10 * i0 + i1", V(field)));
+    OK(tutti_zip(rec, "column = n0 - 2", V(column)));
+    assert_memory_equal(fetch(fields), wanted, sizeof wanted);
+    assert_int_equal(*(int32_t *)fetch(tutti_view_select(tutti_view_select(field, 1, 2), 0, 1)),
+                     62);
+}
+
 static void mistakes_are_pointed_at(void **state)
 {
     (void)state;
     static const char *const mistakes[][2] = {
-        {"y = x + q",
-         "`q` is not an argument or a local, at line 1, column 9:\n    y = x + q\n            ^"},
+        {"y = x + q", "`q` is not an argument or a local; the arguments are y, x, fewer, shifted, "
+                      "one, at line 1, column 9:\n    y = x + q\n            ^"},
         {"y = x;\n\ty = (x + 1", "expected `)`, at line 2, column 12"},
         {"y = x $ 1", "expected `;`, at line 1, column 7"},
         {"y = 1.5f", "no suffix"},
@@ -319,6 +334,11 @@ static void mistakes_are_pointed_at(void **state)
         {"y = y[0]", "cannot use its memory as a table"},
         {"y = fewer", "`fewer` has 5 elements, and the zip runs over 8"},
         {"y = shifted", "overlap in part"},
+        {"y *= k0^2", "`^` is exclusive or; write k0 * k0 or pow(k0, 2), at line 1, column 8"},
+        {"y = 2 ^ k0", "exclusive or"},
+        {"y = x ** 2", "pow(x, 2)"},
+        {"y = float(i0)", "convert with f32()"},
+        {"one = sum(I * x)", "use real() or norm()"},
         {"y = i1", "no axis 1"},
         {"", "expected a statement"},
     };
@@ -330,6 +350,9 @@ static void mistakes_are_pointed_at(void **state)
     for (size_t m = 0; m < COUNT_OF(mistakes); m++)
         REFUSED(tutti_zip(rec, mistakes[m][0], V(y), V(x), V(fewer), V(shifted), V(one)),
                 TUTTI_ERR_ARGUMENT, mistakes[m][1]);
+
+    OK(tutti_zip(rec, "k0 = i0 ^ 1; y = k0 ^ index", V(y)));
+    CLOSE(((float *)fetch(y))[5], 1, 0);
 
     enum { LONG = 70000 };
     char *text = memset(host_array(LONG + 1, 1), '(', LONG);
@@ -350,4 +373,4 @@ SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
       TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
       TEST(views_of_four_axes_and_their_coordinates), TEST(reductions),
       TEST(a_sum_of_f32_does_not_overflow_on_the_way), TEST(look_ups_are_checked),
-      TEST(mistakes_are_pointed_at));
+      TEST(a_selected_field_keeps_its_coordinates), TEST(mistakes_are_pointed_at));

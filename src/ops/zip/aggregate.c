@@ -176,8 +176,10 @@ bool tt_parse_aggregate(tt_parser *parser, const tt_token *name, const tt_value 
         (void)tt_value_fail(chain, "`%s` takes a %s, so it can be assigned only once",
                             binding->name, what);
     if (!tt_type_in(type, result_families(how.fold, value)) || tt_size_of(type) < 4)
-        (void)tt_value_fail(chain, "`%s` is %s, which cannot take this %s of %s values",
-                            binding->name, tt_types[type].name, what, tt_types[value.type].name);
+        (void)tt_value_fail(chain, "`%s` is %s, which cannot take this %s of %s values%s",
+                            binding->name, tt_types[type].name, what, tt_types[value.type].name,
+                            tt_type_in(value.type, TT_COMPLEX_FAMILY) ? "; use real() or norm()"
+                                                                      : "");
     if (how.scan)
         scan(parser, binding, how, value);
     else if (bin)

@@ -15,9 +15,9 @@ bool tt_parser_check(tt_parser *parser, const tt_token *token)
 
 static tt_token take(tt_parser *parser)
 {
-    const tt_token token = parser->token;
-    parser->token = tt_token_after(&token);
-    return token;
+    parser->previous = parser->token;
+    parser->token = tt_token_after(&parser->previous);
+    return parser->previous;
 }
 
 bool tt_parser_accept(tt_parser *parser, const char *text)
@@ -57,6 +57,19 @@ tt_ref tt_parser_guard(tt_parser *parser, tt_value condition, bool holds)
     return before;
 }
 
+/* What to write for a function of another language, or "". */
+static const char *instead_of(const tt_token *name)
+{
+    static const char *const hints[][2] = {{"int", "; convert with i32()"},
+                                           {"long", "; convert with i64()"},
+                                           {"float", "; convert with f32()"},
+                                           {"double", "; convert with f64()"}};
+    for (size_t k = 0; k < TT_COUNT_OF(hints); k++)
+        if (tt_token_is(name, hints[k][0]))
+            return hints[k][1];
+    return "";
+}
+
 static tt_value call(tt_parser *parser, const tt_token *token)
 {
     enum { MOST = 3 };
@@ -76,7 +89,7 @@ static tt_value call(tt_parser *parser, const tt_token *token)
                              "a %s must be all that is assigned, as in `total = %s(x)`",
                              aggregate.scan ? "scan" : "reduction", name);
     if (!tt_value_call(parser->chain, name, arguments, count, &result))
-        return tt_value_fail(parser->chain, "there is no function `%s`", name);
+        return tt_value_fail(parser->chain, "there is no function `%s`%s", name, instead_of(token));
     return result;
 }
 
@@ -142,6 +155,8 @@ static tt_value operand(tt_parser *parser);
 static tt_value signed_or_enclosed(tt_parser *parser, const tt_token *sign)
 {
     tt_chain *chain = parser->chain;
+    if (sign->start[0] == '*' && sign->start > parser->text && sign->start[-1] == '*')
+        return tt_value_fail(chain, "there is no `**`; write x * x or pow(x, 2)");
     if (sign->length > 1 || !strchr("(+-~!", sign->start[0]))
         return tt_value_fail(chain, "expected a value");
     const tt_value value = sign->start[0] == '(' ? tt_parse_expression(parser) : operand(parser);
@@ -222,6 +237,15 @@ static const binary_operator *operator_at(const tt_token *token)
     return NULL;
 }
 
+/* Beside a wavenumber, `^` is surely meant as a power, and would give wrong numbers in silence. */
+static void refuse_wavenumber(tt_parser *parser, const tt_token *name)
+{
+    if (tt_is_coordinate(name) && name->start[0] == 'k' && !tt_parser_local(parser, name) &&
+        !tt_parser_binding(parser, name))
+        (void)tt_value_fail(parser->chain, "`^` is exclusive or; write %.2s * %.2s or pow(%.2s, 2)",
+                            name->start, name->start, name->start);
+}
+
 /* Both sides of && and || are computed, but a look-up is checked only where C would make it. */
 static tt_value binary(tt_parser *parser, int least)
 {
@@ -229,7 +253,12 @@ static tt_value binary(tt_parser *parser, int least)
     tt_value left = operand(parser);
     for (const binary_operator *op = operator_at(&parser->token); op && op->precedence >= least;
          op = operator_at(&parser->token)) {
-        const tt_token sign = take(parser);
+        const tt_token before = parser->previous, sign = take(parser);
+        if (op->function == TT_FN_bit_xor) {
+            refuse_wavenumber(parser, &before);
+            refuse_wavenumber(parser, &parser->token);
+            (void)tt_parser_check(parser, &sign);
+        }
         const bool logical = op->precedence <= AND_PRECEDENCE;
         const tt_ref guard = logical
                                  ? tt_parser_guard(parser, left, op->precedence == AND_PRECEDENCE)

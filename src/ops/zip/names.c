@@ -4,6 +4,7 @@
 #include "ops/arguments.h"
 
 #include <math.h>
+#include <stdio.h>
 
 tt_binding *tt_parser_binding(tt_parser *parser, const tt_token *name)
 {
@@ -105,8 +106,22 @@ static tt_value coordinate(tt_chain *chain, const tt_token *name)
     return tt_value_of(TUTTI_I64, tt_chain_select(chain, positive, i, wrapped), 0);
 }
 
-static tt_value built_in(tt_chain *chain, const tt_token *name)
+static tt_value unknown(const tt_parser *parser, const tt_token *name)
 {
+    enum { ROOM = 200 };
+    char list[ROOM + TT_NAME_BYTES + 8] = "";
+    int length = 0, shown = 0;
+    for (; shown < parser->bindings && length < ROOM; shown++)
+        length += snprintf(list + length, sizeof list - (size_t)length, "%s%s",
+                           shown ? ", " : "; the arguments are ", parser->binding[shown].name);
+    return tt_value_fail(parser->chain, "`%.*s` is not an argument or a local%s%s",
+                         (int)tt_min(name->length, TT_NAME_BYTES), name->start, list,
+                         shown < parser->bindings ? " and others" : "");
+}
+
+static tt_value built_in(const tt_parser *parser, const tt_token *name)
+{
+    tt_chain *chain = parser->chain;
     if (tt_is_coordinate(name))
         return coordinate(chain, name);
     if (tt_token_is(name, "pi"))
@@ -119,8 +134,7 @@ static tt_value built_in(tt_chain *chain, const tt_token *name)
         return (tt_value){TUTTI_C128,
                           {tt_chain_real(chain, TUTTI_F64, 0), tt_chain_real(chain, TUTTI_F64, 1)},
                           .weak = true};
-    return tt_value_fail(chain, "`%.*s` is not an argument or a local",
-                         (int)tt_min(name->length, TT_NAME_BYTES), name->start);
+    return unknown(parser, name);
 }
 
 tt_value tt_parser_name(tt_parser *parser, const tt_token *name)
@@ -137,7 +151,7 @@ tt_value tt_parser_name(tt_parser *parser, const tt_token *name)
 
     int member = 0;
     binding = tt_parser_located(parser, name, &member);
-    return binding ? element(parser, binding, member) : built_in(parser->chain, name);
+    return binding ? element(parser, binding, member) : built_in(parser, name);
 }
 
 tt_binding *tt_parser_located(tt_parser *parser, const tt_token *name, int *member)

@@ -34,7 +34,7 @@ typedef struct tt_local {
 typedef struct tt_parser {
     tt_chain *chain;
     const char *text;
-    tt_token token;
+    tt_token token, previous;
     bool located; /* the chain's error has been given its place in the text */
     int depth, bindings, locals, scans;
     tt_ref guard; /* which elements the present statement or branch is for; none for all */
