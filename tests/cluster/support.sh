@@ -35,6 +35,10 @@ ranks_are_on() {
     [ "$(awk '/^#  Rank/ { printf "%s ", $9 }' "$out")" = "$1 " ] || fail "the ranks are not on $1"
 }
 
+is_hydra() {
+    [[ $("${MPIEXEC:-mpirun}" --version) == *HYDRA* ]]
+}
+
 eventually() {
     for _ in $(seq 600); do
         ! "$@" || return 0
