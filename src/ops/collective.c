@@ -231,7 +231,8 @@ static tutti_status submit(tutti_recorder *rec, tutti_comm *comm, const request 
     if (!comm)
         status = tt_fail(TUTTI_ERR_ARGUMENT, "`comm` is NULL");
     else if (rec != own)
-        status = tt_fail(TUTTI_ERR_ARGUMENT, "`rec` is not the recorder of `comm`");
+        status =
+            tt_fail(TUTTI_ERR_ARGUMENT, "`rec` is %s", rec ? "not the recorder of `comm`" : "NULL");
     else if (r->pattern >= TT_SEND && r->root == TUTTI_NOBODY)
         op->kind = TT_OP_NONE;
     else

@@ -13,44 +13,45 @@ static tutti_status check_seed(const char *function, tutti_rng_kind kind, uint64
                : TUTTI_OK;
 }
 
-tutti_status tutti_rng_create(tutti_comm *comm, tutti_rng_kind kind, uint64_t seed,
-                              tutti_rng **result)
+tutti_status tutti_rng_create(tutti_comm *comm, tutti_rng_kind kind, uint64_t seed, tutti_rng **rng)
 {
     const tt_curand *curand = NULL;
     TT_REQUIRE(comm);
-    TT_REQUIRE(result);
+    TT_REQUIRE(rng);
     if ((unsigned)kind >= TUTTI_RNG_KIND_COUNT)
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "tutti_rng_create: `kind` is %d, which is not a tutti_rng_kind", (int)kind);
     TT_TRY(check_seed(__func__, kind, seed));
     if (kind != TUTTI_RNG_PHILOX)
         TT_TRY(tt_curand_load(kind, &curand));
-    tutti_rng *rng = malloc(sizeof *rng);
-    if (!rng)
+    tutti_rng *made = malloc(sizeof *made);
+    if (!made)
         return tt_out_of_memory("a generator");
     const bool by_rank = kind != TUTTI_RNG_PHILOX && !tt_rng_is_sobol(kind);
-    *rng = (tutti_rng){.kind = kind,
-                       .seed = seed,
-                       .holders = 1,
-                       .recorder = comm->session->recorder,
-                       .rank = by_rank ? comm->rank : 0,
-                       .ranks = by_rank ? comm->size : 1,
-                       .dimensions = 1};
-    *result = rng;
+    *made = (tutti_rng){.kind = kind,
+                        .seed = seed,
+                        .holders = 1,
+                        .recorder = comm->session->recorder,
+                        .rank = by_rank ? comm->rank : 0,
+                        .ranks = by_rank ? comm->size : 1,
+                        .dimensions = 1};
+    *rng = made;
     return TUTTI_OK;
 }
 
 tutti_status tutti_rng_create_sobol(tutti_comm *comm, tutti_rng_kind kind, int dimensions,
-                                    tutti_rng **result)
+                                    tutti_rng **rng)
 {
     enum { MOST_DIMENSIONS = 20000 };
+    TT_REQUIRE(comm);
+    TT_REQUIRE(rng);
     if (!tt_rng_is_sobol(kind))
         return tt_fail(TUTTI_ERR_ARGUMENT, "%s: `kind` is %s", __func__, tt_rng_name(kind));
     if (dimensions < 1 || dimensions > MOST_DIMENSIONS)
         return tt_fail(TUTTI_ERR_ARGUMENT, "%s: `dimensions` is %d; it must be 1 to %d", __func__,
                        dimensions, MOST_DIMENSIONS);
-    TT_TRY(tutti_rng_create(comm, kind, 0, result));
-    (*result)->dimensions = dimensions;
+    TT_TRY(tutti_rng_create(comm, kind, 0, rng));
+    (*rng)->dimensions = dimensions;
     return TUTTI_OK;
 }
 
