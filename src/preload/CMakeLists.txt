@@ -1,4 +1,5 @@
 file(GLOB preload_sources CONFIGURE_DEPENDS *.c)
+list(FILTER preload_sources EXCLUDE REGEX "/(call|intercept|take)\\.c$") # entries.c includes these
 add_library(tutti-mpi SHARED ${preload_sources})
 add_library(tutti::tutti-mpi ALIAS tutti-mpi)
 # It shares the library's flags and inline helpers, but can link to nothing but the public API.

@@ -68,7 +68,8 @@ static bool describe_side(const tm_call *call, const tm_buffer *buffer, const vo
     side->mirror = NULL;
     if (!tm_side_is_used(side))
         return true;
-    if (base == MPI_IN_PLACE || !tm_datatype_describe(buffer->type, &side->type))
+    if (base == MPI_IN_PLACE || !(call->plain ? tm_datatype_recall(buffer->type, &side->type)
+                                              : tm_datatype_describe(buffer->type, &side->type)))
         return false;
     side->base = tt_advance(base, 0);
     side->blocks = role & TM_BLOCKS;

@@ -63,6 +63,7 @@ typedef struct tm_call {
     tm_communicator *communicator;
     tm_side send, recv;
     tm_reduction reduction;
+    bool plain;   /* it can be described only if its types are predefined */
     double start; /* in seconds, for the statistics */
 } tm_call;
 

@@ -80,6 +80,7 @@ void tm_communicators_end(void)
 {
     void *value = NULL;
     int found = 0;
+    frees++;
     if (PMPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &found) == MPI_SUCCESS && found)
         (void)PMPI_Comm_delete_attr(MPI_COMM_WORLD, key);
     (void)PMPI_Comm_free_keyval(&key);
@@ -146,17 +147,22 @@ static int look_up(MPI_Comm handle, tm_communicator **communicator)
     return code;
 }
 
+tm_communicator *tm_communicator_recall(MPI_Comm handle)
+{
+    for (unsigned k = 0; k < latest.count && k < REMEMBERED; k++)
+        if (latest.handle[k] == handle)
+            return latest.frees == frees ? latest.found[k] : NULL;
+    return NULL;
+}
+
 int tm_communicator_find(MPI_Comm handle, tm_communicator **communicator)
 {
     const unsigned long long frees_now = frees;
     if (latest.frees != frees_now)
         latest.count = 0;
-    for (unsigned k = 0; k < latest.count && k < REMEMBERED; k++)
-        if (latest.handle[k] == handle) {
-            *communicator = latest.found[k];
-            return MPI_SUCCESS;
-        }
-    *communicator = NULL;
+    *communicator = tm_communicator_recall(handle);
+    if (*communicator)
+        return MPI_SUCCESS;
     TM_TRY(look_up(handle, communicator));
     if (*communicator && !partings && !frees_go_unseen) {
         latest.frees = frees_now;

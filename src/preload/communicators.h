@@ -31,6 +31,9 @@ void tm_communicators_end(void);
 /* Sets `communicator` to NULL for a handle that MPI would refuse. */
 int tm_communicator_find(MPI_Comm handle, tm_communicator **communicator);
 
+/* The same for one that this thread has used lately, with no call to MPI; or NULL. */
+tm_communicator *tm_communicator_recall(MPI_Comm handle);
+
 /* Frees a communicator with one of MPI's functions for that. */
 int tm_communicator_free(MPI_Comm *handle, int (*function)(MPI_Comm *handle));
 

@@ -169,10 +169,12 @@ static bool is_in_order(const tm_datatype *type)
     return in_order;
 }
 
-static bool describe_derived(MPI_Datatype handle, tm_datatype *type)
+bool tm_datatype_describe(MPI_Datatype handle, tm_datatype *type)
 {
     bool *verdict = NULL;
     int found = 0;
+    if (tm_datatype_recall(handle, type))
+        return true;
     if (!measure(handle, type))
         return false;
     if (!type->dense)
@@ -185,10 +187,10 @@ static bool describe_derived(MPI_Datatype handle, tm_datatype *type)
     return true;
 }
 
-bool tm_datatype_describe(MPI_Datatype handle, tm_datatype *type)
+bool tm_datatype_recall(MPI_Datatype handle, tm_datatype *type)
 {
     *type = *slot_for(handle);
-    return type->size || describe_derived(handle, type);
+    return type->size != 0;
 }
 
 /* MPI_Pack counts bytes in an int, so an element that is larger goes in a message to this rank. */

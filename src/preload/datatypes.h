@@ -32,6 +32,9 @@ void tm_datatypes_end(void);
 /* Returns false for a handle that MPI would refuse. */
 bool tm_datatype_describe(MPI_Datatype handle, tm_datatype *type);
 
+/* The same for the common predefined types alone, with no call to MPI. */
+bool tm_datatype_recall(MPI_Datatype handle, tm_datatype *type);
+
 /* Packs `count` elements at `data` into `packed`, or unpacks them. Both are in host memory. */
 int tm_datatype_repack(const tm_datatype *type, void *data, int64_t count, void *packed,
                        bool packing);

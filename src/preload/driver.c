@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -78,7 +79,7 @@ static void look_for_driver(unsigned long long loads)
 }
 
 /* Asking for a library by name searches the disk, so that waits until one has been loaded. */
-bool tm_driver_is_loaded(void)
+__attribute__((noinline)) bool tm_driver_is_loaded(void)
 {
     unsigned long long loads = 0;
     if (loaded)
@@ -87,6 +88,40 @@ bool tm_driver_is_loaded(void)
     if (loads != loads_seen)
         look_for_driver(loads);
     return loaded;
+}
+
+/* The loader adds each library to the end of its list. This one was last, and is kept loaded. */
+static void *last_library;
+static const struct link_map *last_link;
+
+static int read_name(struct dl_phdr_info *info, size_t size, void *name)
+{
+    (void)size;
+    (void)snprintf(name, PATH_MAX, "%s", info->dlpi_name);
+    return 0;
+}
+
+void tm_driver_watch(void)
+{
+    char name[PATH_MAX] = "";
+    struct link_map *link = NULL;
+    (void)dl_iterate_phdr(read_name, name);
+    last_library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (last_library && dlinfo(last_library, RTLD_DI_LINKMAP, &link) == 0 && !tm_driver_is_loaded())
+        last_link = link;
+}
+
+void tm_driver_unwatch(void)
+{
+    last_link = NULL;
+    if (last_library)
+        (void)dlclose(last_library);
+}
+
+bool tm_driver_is_absent(void)
+{
+    return (last_link && !__atomic_load_n(&last_link->l_next, __ATOMIC_RELAXED)) ||
+           !tm_driver_is_loaded();
 }
 
 bool tm_driver_is_possible(void)

@@ -10,6 +10,12 @@ typedef struct tm_place {
     void *context; /* that owns it; NULL if none does, as with memory from a pool */
 } tm_place;
 
+/* Between these two calls, tm_driver_is_absent is quick for as long as no library is loaded. */
+void tm_driver_watch(void);
+void tm_driver_unwatch(void);
+
+bool tm_driver_is_absent(void);
+
 /* Whether this process has the driver, or could load one. */
 bool tm_driver_is_possible(void);
 

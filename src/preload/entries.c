@@ -2,6 +2,14 @@
 #include "preload/intercept.h"
 #include "preload/process.h"
 
+/* These are compiled here, so that each collective's constants fold into its plain path. Link-time
+ * inlining comes too late for that, and leaves the path three times as long. */
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "preload/call.c"
+#include "preload/intercept.c"
+#include "preload/take.c"
+/* NOLINTEND(bugprone-suspicious-include) */
+
 /* MPI_COMM_WORLD gets its session now, so that the program's first collective is as quick and as
  * well watched as the rest. */
 static int after_init(void)
@@ -9,7 +17,10 @@ static int after_init(void)
     tm_communicator *world = NULL;
     TM_TRY(tm_process_start());
     TM_TRY(tm_communicator_find(MPI_COMM_WORLD, &world));
-    return world && world->eligible ? tm_communicator_consider(world, 0) : MPI_SUCCESS;
+    if (world && world->eligible)
+        TM_TRY(tm_communicator_consider(world, 0));
+    tm_driver_watch();
+    return MPI_SUCCESS;
 }
 
 int MPI_Init(int *argc, char ***argv)
@@ -35,11 +46,18 @@ int MPI_Comm_disconnect(MPI_Comm *comm)
 }
 
 /* The body of a collective. `fallback` calls MPI, with SENDBUF and RECVBUF for the buffers. */
+#define ARGUMENTS(...)                                                                             \
+    {                                                                                              \
+        .large = LARGE, .comm = comm, .collective = __VA_ARGS__                                    \
+    }
 #define INTERCEPT(fallback, ...)                                                                   \
-    const tm_arguments arguments = {.large = LARGE, .comm = comm, .collective = __VA_ARGS__};      \
-    tm_call call;                                                                                  \
     int code;                                                                                      \
+    if (tm_intercept_plain(&(const tm_arguments)ARGUMENTS(__VA_ARGS__), &code))                    \
+        return code;                                                                               \
+    const tm_arguments arguments = ARGUMENTS(__VA_ARGS__);                                         \
+    tm_call call;                                                                                  \
     return tm_intercept(&call, &arguments, &code) ? code : tm_passed(&call, fallback)
+#define ENTRY __attribute__((flatten)) int
 #define SENDBUF tm_address_for_mpi(&call.send, arguments.send.base)
 #define RECVBUF tm_address_for_mpi(&call.recv, arguments.recv.base)
 
@@ -49,7 +67,7 @@ int MPI_Comm_disconnect(MPI_Comm *comm)
 #define DISPLACEMENT int
 #include "preload/entries.h"
 
-int MPI_Barrier(MPI_Comm comm)
+ENTRY MPI_Barrier(MPI_Comm comm)
 {
     INTERCEPT(PMPI_Barrier(comm), TM_BARRIER);
 }

@@ -9,22 +9,22 @@
         buffer, type, 0, counts, displacements                                                     \
     }
 
-int NAME(MPI_Bcast)(void *buffer, COUNT count, MPI_Datatype type, int root, MPI_Comm comm)
+ENTRY NAME(MPI_Bcast)(void *buffer, COUNT count, MPI_Datatype type, int root, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Bcast)(RECVBUF, count, type, root, comm), TM_BCAST, .root = root,
               .recv = UNIFORM(buffer, type, count));
 }
 
-int NAME(MPI_Reduce)(const void *send, void *recv, COUNT count, MPI_Datatype type, MPI_Op op,
-                     int root, MPI_Comm comm)
+ENTRY NAME(MPI_Reduce)(const void *send, void *recv, COUNT count, MPI_Datatype type, MPI_Op op,
+                       int root, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Reduce)(SENDBUF, RECVBUF, count, type, op, root, comm), TM_REDUCE, .op = op,
               .root = root, .send = UNIFORM(send, type, count), .recv = UNIFORM(recv, type, count));
 }
 
 #define DEFINE_REDUCTION(function, id)                                                             \
-    int NAME(function)(const void *send, void *recv, COUNT count, MPI_Datatype type, MPI_Op op,    \
-                       MPI_Comm comm)                                                              \
+    ENTRY NAME(function)(const void *send, void *recv, COUNT count, MPI_Datatype type, MPI_Op op,  \
+                         MPI_Comm comm)                                                            \
     {                                                                                              \
         INTERCEPT(NAME(P##function)(SENDBUF, RECVBUF, count, type, op, comm), id, .op = op,        \
                   .send = UNIFORM(send, type, count), .recv = UNIFORM(recv, type, count));         \
@@ -34,8 +34,8 @@ DEFINE_REDUCTION(MPI_Scan, TM_SCAN)
 DEFINE_REDUCTION(MPI_Exscan, TM_EXSCAN)
 DEFINE_REDUCTION(MPI_Reduce_scatter_block, TM_REDUCE_SCATTER_BLOCK)
 
-int NAME(MPI_Reduce_scatter)(const void *send, void *recv, const COUNT counts[], MPI_Datatype type,
-                             MPI_Op op, MPI_Comm comm)
+ENTRY NAME(MPI_Reduce_scatter)(const void *send, void *recv, const COUNT counts[],
+                               MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Reduce_scatter)(SENDBUF, RECVBUF, counts, type, op, comm),
               TM_REDUCE_SCATTER, .op = op, .send = RAGGED(send, type, counts, NULL),
@@ -43,8 +43,8 @@ int NAME(MPI_Reduce_scatter)(const void *send, void *recv, const COUNT counts[],
 }
 
 #define DEFINE_AMONG_ALL(function, id)                                                             \
-    int NAME(function)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,     \
-                       COUNT recv_count, MPI_Datatype recv_type, MPI_Comm comm)                    \
+    ENTRY NAME(function)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,   \
+                         COUNT recv_count, MPI_Datatype recv_type, MPI_Comm comm)                  \
     {                                                                                              \
         INTERCEPT(NAME(P##function)(SENDBUF, send_count, send_type, RECVBUF, recv_count,           \
                                     recv_type, comm),                                              \
@@ -55,8 +55,8 @@ DEFINE_AMONG_ALL(MPI_Allgather, TM_ALLGATHER)
 DEFINE_AMONG_ALL(MPI_Alltoall, TM_ALLTOALL)
 
 #define DEFINE_ROOTED(function, id)                                                                \
-    int NAME(function)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,     \
-                       COUNT recv_count, MPI_Datatype recv_type, int root, MPI_Comm comm)          \
+    ENTRY NAME(function)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,   \
+                         COUNT recv_count, MPI_Datatype recv_type, int root, MPI_Comm comm)        \
     {                                                                                              \
         INTERCEPT(NAME(P##function)(SENDBUF, send_count, send_type, RECVBUF, recv_count,           \
                                     recv_type, root, comm),                                        \
@@ -66,9 +66,9 @@ DEFINE_AMONG_ALL(MPI_Alltoall, TM_ALLTOALL)
 DEFINE_ROOTED(MPI_Gather, TM_GATHER)
 DEFINE_ROOTED(MPI_Scatter, TM_SCATTER)
 
-int NAME(MPI_Allgatherv)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,
-                         const COUNT counts[], const DISPLACEMENT places[], MPI_Datatype recv_type,
-                         MPI_Comm comm)
+ENTRY NAME(MPI_Allgatherv)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,
+                           const COUNT counts[], const DISPLACEMENT places[],
+                           MPI_Datatype recv_type, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Allgatherv)(SENDBUF, send_count, send_type, RECVBUF, counts, places,
                                     recv_type, comm),
@@ -76,9 +76,9 @@ int NAME(MPI_Allgatherv)(const void *send, COUNT send_count, MPI_Datatype send_t
               .recv = RAGGED(recv, recv_type, counts, places));
 }
 
-int NAME(MPI_Gatherv)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,
-                      const COUNT counts[], const DISPLACEMENT places[], MPI_Datatype recv_type,
-                      int root, MPI_Comm comm)
+ENTRY NAME(MPI_Gatherv)(const void *send, COUNT send_count, MPI_Datatype send_type, void *recv,
+                        const COUNT counts[], const DISPLACEMENT places[], MPI_Datatype recv_type,
+                        int root, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Gatherv)(SENDBUF, send_count, send_type, RECVBUF, counts, places, recv_type,
                                  root, comm),
@@ -86,9 +86,9 @@ int NAME(MPI_Gatherv)(const void *send, COUNT send_count, MPI_Datatype send_type
               .recv = RAGGED(recv, recv_type, counts, places));
 }
 
-int NAME(MPI_Scatterv)(const void *send, const COUNT counts[], const DISPLACEMENT places[],
-                       MPI_Datatype send_type, void *recv, COUNT recv_count, MPI_Datatype recv_type,
-                       int root, MPI_Comm comm)
+ENTRY NAME(MPI_Scatterv)(const void *send, const COUNT counts[], const DISPLACEMENT places[],
+                         MPI_Datatype send_type, void *recv, COUNT recv_count,
+                         MPI_Datatype recv_type, int root, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Scatterv)(SENDBUF, counts, places, send_type, RECVBUF, recv_count,
                                   recv_type, root, comm),
@@ -96,10 +96,10 @@ int NAME(MPI_Scatterv)(const void *send, const COUNT counts[], const DISPLACEMEN
               .recv = UNIFORM(recv, recv_type, recv_count));
 }
 
-int NAME(MPI_Alltoallv)(const void *send, const COUNT send_counts[],
-                        const DISPLACEMENT send_places[], MPI_Datatype send_type, void *recv,
-                        const COUNT recv_counts[], const DISPLACEMENT recv_places[],
-                        MPI_Datatype recv_type, MPI_Comm comm)
+ENTRY NAME(MPI_Alltoallv)(const void *send, const COUNT send_counts[],
+                          const DISPLACEMENT send_places[], MPI_Datatype send_type, void *recv,
+                          const COUNT recv_counts[], const DISPLACEMENT recv_places[],
+                          MPI_Datatype recv_type, MPI_Comm comm)
 {
     INTERCEPT(NAME(PMPI_Alltoallv)(SENDBUF, send_counts, send_places, send_type, RECVBUF,
                                    recv_counts, recv_places, recv_type, comm),

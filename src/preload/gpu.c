@@ -9,7 +9,7 @@
  * nothing: for a very large call, and for one in so many of the others. */
 #define LEAST_BYTES (256 * TT_KIB)
 #define SURE_BYTES (4 * TT_MIB)
-enum { CALLS_PER_VOTE = 64 };
+enum { CALLS_PER_VOTE = 256 };
 
 /* Merged by taking the greatest of each field. */
 typedef struct {
@@ -72,14 +72,29 @@ static int open_engine(const tm_communicator *communicator, int device)
     return tm_session_check(session, tutti_comm_destroy(spare));
 }
 
-int tm_gpu_choose(const tm_call *call, int64_t bytes, bool *chosen)
+static bool may_gain(const tm_call *call, int64_t bytes)
+{
+    return (bytes >= LEAST_BYTES || call->info->pairwise) && !call->reduction.in &&
+           call->communicator->session->gpu_possible;
+}
+
+bool tm_gpu_is_vote_due(const tm_call *call, int64_t bytes)
+{
+    const tm_session *session = call->communicator->session;
+    return may_gain(call, bytes) &&
+           (session->gpu_expected || bytes >= SURE_BYTES || session->votes_to_skip == 0);
+}
+
+void tm_gpu_skip_vote(const tm_call *call, int64_t bytes)
+{
+    if (may_gain(call, bytes))
+        call->communicator->session->votes_to_skip--;
+}
+
+int tm_gpu_vote(const tm_call *call, bool *chosen)
 {
     tm_session *session = call->communicator->session;
-    session->gpu_seen |= tm_side_is_on_gpu(&call->send) || tm_side_is_on_gpu(&call->recv);
-    if (call->reduction.in || (bytes < LEAST_BYTES && !call->info->pairwise) ||
-        !(session->gpu_expected || bytes >= SURE_BYTES || session->unasked++ % CALLS_PER_VOTE == 0))
-        return MPI_SUCCESS;
-
+    session->votes_to_skip = CALLS_PER_VOTE - 1;
     const int device = offer(call, session);
     vote votes = {device < 0, tt_max(tm_side_bytes(&call->send), tm_side_bytes(&call->recv)),
                   session->gpu_seen, was_reset(session)};

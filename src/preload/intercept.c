@@ -19,23 +19,24 @@ static void locate(tm_side *side, bool driver)
 /* The size of all of a call's blocks, or 0 if the ranks do not all know it. */
 static int64_t shared_bytes(const tm_call *call)
 {
-    const tm_side *send = &call->send, *recv = &call->recv;
-    const tm_side *side = tm_side_is_used(recv) && (recv->blocks || !send->read) ? recv : send;
-    if (call->info->pairwise || !tm_side_is_used(side))
-        return 0;
-    const bool one_of_many = (call->info->send | call->info->recv) & TM_BLOCKS && !side->blocks;
-    return tm_side_bytes(side) * (one_of_many ? call->communicator->size : 1);
+    const int64_t sent = tm_side_bytes(&call->send), received = tm_side_bytes(&call->recv);
+    const bool rooted_blocks =
+        !call->info->reduces && (call->info->send | call->info->recv) & TM_AT_ROOT;
+    const bool has_one_block = rooted_blocks && call->arguments->root != call->communicator->rank;
+    return call->info->pairwise
+               ? 0
+               : tt_max(sent, received) * (has_one_block ? call->communicator->size : 1);
 }
 
 static bool is_takeable(tm_call *call)
 {
     const tm_collective collective = call->arguments->collective;
     call->reduction = (tm_reduction){TUTTI_REDUCE_SUM, NULL, NULL};
-    return call->communicator->eligible &&
-           (!call->info->reduces ||
-            tm_reduction_find(call->arguments->op,
-                              call->send.read ? &call->send.type : &call->recv.type,
-                              collective == TM_SCAN || collective == TM_EXSCAN, &call->reduction));
+    if (!call->communicator->eligible || !call->info->reduces)
+        return call->communicator->eligible;
+    const tm_datatype type = call->send.read ? call->send.type : call->recv.type;
+    return tm_reduction_find(call->arguments->op, &type,
+                             collective == TM_SCAN || collective == TM_EXSCAN, &call->reduction);
 }
 
 static int choose(tm_call *call, tm_outcome *outcome)
@@ -48,8 +49,12 @@ static int choose(tm_call *call, tm_outcome *outcome)
         TM_TRY(tm_communicator_consider(communicator, shared_bytes(call)));
     if (!communicator->session)
         return MPI_SUCCESS;
-    if (communicator->session->gpu_possible)
-        TM_TRY(tm_gpu_choose(call, shared_bytes(call), &on_gpu));
+    communicator->session->gpu_seen |=
+        tm_side_is_on_gpu(&call->send) || tm_side_is_on_gpu(&call->recv);
+    if (tm_gpu_is_vote_due(call, shared_bytes(call)))
+        TM_TRY(tm_gpu_vote(call, &on_gpu));
+    else
+        tm_gpu_skip_vote(call, shared_bytes(call));
     *outcome = on_gpu ? TM_TAKEN_ON_GPU : TM_TAKEN;
     return MPI_SUCCESS;
 }
@@ -77,17 +82,35 @@ static int prepare(tm_call *call)
     return MPI_SUCCESS;
 }
 
-bool tm_intercept(tm_call *call, const tm_arguments *arguments, int *code)
+bool tm_intercept_plain(const tm_arguments *arguments, int *code)
+{
+    tm_call call;
+    call.arguments = arguments;
+    call.info = &tm_collectives[arguments->collective];
+    call.communicator = tm_communicator_recall(arguments->comm);
+    call.plain = true;
+    if (!call.communicator || !call.communicator->session || tm_process.counting ||
+        !(arguments->collective == TM_BARRIER || tm_driver_is_absent()) ||
+        !tm_call_describe(&call) || !is_takeable(&call) || !tm_take_is_plain(&call) ||
+        tm_gpu_is_vote_due(&call, shared_bytes(&call)))
+        return false;
+    tm_gpu_skip_vote(&call, shared_bytes(&call));
+    *code = tm_raise(arguments->comm, tm_take_plain(&call));
+    return true;
+}
+
+__attribute__((noinline)) bool tm_intercept(tm_call *call, const tm_arguments *arguments, int *code)
 {
     call->arguments = arguments;
     call->info = &tm_collectives[arguments->collective];
     call->communicator = NULL;
+    call->plain = false;
     call->send.mirror = call->recv.mirror = NULL;
     *code = tm_raise(arguments->comm, prepare(call));
     if (!call->communicator)
         return *code != MPI_SUCCESS;
 
-    const bool driver = arguments->collective != TM_BARRIER && tm_driver_is_loaded();
+    const bool driver = arguments->collective != TM_BARRIER && !tm_driver_is_absent();
     locate(&call->send, driver);
     locate(&call->recv, driver);
     tm_outcome outcome = TM_PASSED;
@@ -106,7 +129,7 @@ bool tm_intercept(tm_call *call, const tm_arguments *arguments, int *code)
 }
 
 /* MPI has given its own error to the handler already. */
-int tm_passed(tm_call *call, int code)
+__attribute__((noinline)) int tm_passed(tm_call *call, int code)
 {
     const int result = call->communicator ? finish(call, TM_PASSED, code) : code;
     return code == MPI_SUCCESS ? tm_raise(call->arguments->comm, result) : code;

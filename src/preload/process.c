@@ -59,6 +59,7 @@ static int end(MPI_Comm comm, int key, void *value, void *extra)
     tm_communicators_end();
     const int code = tm_sessions_end();
     tm_datatypes_end();
+    tm_driver_unwatch();
     (void)PMPI_Comm_free(&tm_process.self);
     return tm_raise(MPI_COMM_WORLD, code);
 }

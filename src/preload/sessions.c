@@ -45,10 +45,8 @@ tutti_status tm_engine_open(MPI_Comm comm, int device, tm_engine *engine)
     return status;
 }
 
-int tm_session_check(tm_session *session, tutti_status status)
+__attribute__((noinline)) int tm_session_fail(tm_session *session, tutti_status status)
 {
-    if (status == TUTTI_OK)
-        return MPI_SUCCESS;
     const bool repeated = session->failed && status != TUTTI_ERR_ARGUMENT;
     session->failed = true;
     return repeated ? tm_error_class(status)

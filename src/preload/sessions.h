@@ -21,7 +21,7 @@ typedef struct tm_session {
     tm_engine host, gpu; /* the second opens when it is first needed */
     /* These three are the same on all ranks. See gpu.c. */
     bool gpu_possible, gpu_expected;
-    unsigned unasked;
+    int votes_to_skip;
     bool gpu_seen; /* this rank has had a buffer on a GPU */
     int device;
     uint64_t context; /* the id of the one in which `gpu` was opened */
@@ -39,8 +39,13 @@ int tm_sessions_end(void);
 /* Collective. `device` is -1 for the CPU backend. */
 tutti_status tm_engine_open(MPI_Comm comm, int device, tm_engine *engine);
 
-/* Turns a status into an MPI error code. A session prints only its first error. */
-int tm_session_check(tm_session *session, tutti_status status);
+/* Turns an error into an MPI error code. A session prints only its first failure. */
+int tm_session_fail(tm_session *session, tutti_status status);
+
+static inline int tm_session_check(tm_session *session, tutti_status status)
+{
+    return status == TUTTI_OK ? MPI_SUCCESS : tm_session_fail(session, status);
+}
 
 /* Collective: a communicator of the same ranks whose errors return. Unlike a duplicate, it runs
  * none of the program's attribute callbacks. */

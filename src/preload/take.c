@@ -36,11 +36,12 @@ static int64_t units_in(const job *j, const tm_side *side, int64_t count)
     return j->call->info->reduces ? count : count * side->type.size;
 }
 
-static bool needs_packing(const job *j, const tm_side *side)
+static bool needs_packing(const tm_call *call, const tm_side *side)
 {
-    const int64_t alignment = tt_min(j->unit_bytes, sizeof(double));
-    return tm_side_has_bytes(side) &&
-           (!side->type.dense || j->call->reduction.in ||
+    if (!tm_side_has_bytes(side))
+        return false;
+    const int64_t alignment = call->info->reduces ? tt_min(side->type.size, sizeof(double)) : 1;
+    return (!side->type.dense || call->reduction.in ||
             (uintptr_t)tt_advance(side->base, side->low) & (uintptr_t)(alignment - 1));
 }
 
@@ -90,7 +91,7 @@ static void list_blocks(const job *j, const tm_side *side, tm_table table, opera
     o->blocks = (tutti_blocks){counts, offsets};
 }
 
-static inline int place(const job *j, const tm_side *side, int which, operand *o)
+static int place(const job *j, const tm_side *side, int which, operand *o)
 {
     if (!tm_side_is_used(side))
         return MPI_SUCCESS;
@@ -152,16 +153,30 @@ static operand stand_in(const job *j, const operand *other, unsigned role, unsig
     return (operand){tt_advance(other->data, offset), count, {NULL, NULL}, false};
 }
 
-static tutti_status submit(const job *j)
+static tutti_view view_of(const job *j, const operand *o)
 {
+    return (tutti_view){.data = o->data,
+                        .type = j->unit,
+                        .axes = 1,
+                        .axis = {{o->count, j->unit_bytes, 0, o->count}}};
+}
+
+static tutti_status submit(job *j)
+{
+    const tm_collective_info *info = j->call->info;
+    if (!tm_side_is_used(&j->call->send))
+        j->send = stand_in(j, &j->recv, info->send, info->recv);
+    else if (!tm_side_is_used(&j->call->recv))
+        j->recv = stand_in(j, &j->send, info->recv, info->send);
+
     tutti_comm *comm = j->engine->comm;
-    tutti_recorder *rec = tutti_at(j->engine->rec, j->call->info->site);
+    tutti_recorder *rec = tutti_at(j->engine->rec, info->site);
     const tutti_reduction by = tutti_reduction_of(j->call->reduction.kind);
     const tutti_blocks sent = j->send.blocks, received = j->recv.blocks;
     const int root = j->call->arguments->root;
     /* Views are large, so each is made where its function expects it. */
-#define SEND tutti_view_array(j->send.data, j->unit, j->send.count)
-#define RECV tutti_view_array(j->recv.data, j->unit, j->recv.count)
+#define SEND view_of(j, &j->send)
+#define RECV view_of(j, &j->recv)
     switch (j->call->arguments->collective) {
     case TM_BCAST: return tutti_broadcast(rec, comm, SEND, RECV, root);
     case TM_ALLREDUCE: return tutti_allreduce(rec, comm, SEND, RECV, by);
@@ -188,8 +203,8 @@ static int run(job *j)
     const tm_collective_info *info = j->call->info;
     /* Sides of one block share their scratch, and so run in place. */
     const int recv_scratch = (info->send | info->recv) & TM_BLOCKS ? 1 : 0;
-    j->send.packed = needs_packing(j, send) || (is_on_gpu(j) && prefers_scratch(j, send, 0));
-    j->recv.packed = needs_packing(j, recv) || (!j->send.packed && overlap(send, recv)) ||
+    j->send.packed = needs_packing(j->call, send) || (is_on_gpu(j) && prefers_scratch(j, send, 0));
+    j->recv.packed = needs_packing(j->call, recv) || (!j->send.packed && overlap(send, recv)) ||
                      (is_on_gpu(j) && prefers_scratch(j, recv, recv_scratch));
     TM_TRY(place(j, send, 0, &j->send));
     TM_TRY(place(j, recv, recv_scratch, &j->recv));
@@ -197,28 +212,40 @@ static int run(job *j)
         TM_TRY(repack(j, send, &j->send, true));
     if (j->recv.packed && recv->read)
         TM_TRY(repack(j, recv, &j->recv, true));
-    if (!tm_side_is_used(send))
-        j->send = stand_in(j, &j->recv, info->send, info->recv);
-    else if (!tm_side_is_used(recv))
-        j->recv = stand_in(j, &j->send, info->recv, info->send);
-
     TM_TRY(tm_session_check(j->session, submit(j)));
-    /* On the GPU the copies are queued behind it; the host must not read before a wait. */
-    if (j->recv.packed && !is_on_gpu(j))
-        TM_TRY(tm_session_check(j->session, tutti_wait(j->engine->rec)));
     if (j->recv.packed && recv->written)
         TM_TRY(repack(j, recv, &j->recv, false));
-    return tm_session_check(j->session, tutti_wait(j->engine->rec));
+    /* On the CPU, a lone operation is over when its call returns. */
+    return is_on_gpu(j) ? tm_session_check(j->session, tutti_wait(j->engine->rec)) : MPI_SUCCESS;
+}
+
+static job job_for(const tm_call *call, tm_engine *engine)
+{
+    job j = {call, call->communicator->session, engine, TUTTI_U8, 1, {0}, {0}};
+    if (call->info->reduces) {
+        j.unit = call->send.read ? call->send.type.element : call->recv.type.element;
+        j.unit_bytes = call->send.read ? call->send.type.extent : call->recv.type.extent;
+    }
+    return j;
+}
+
+bool tm_take_is_plain(const tm_call *call)
+{
+    return !needs_packing(call, &call->send) && !needs_packing(call, &call->recv) &&
+           !overlap(&call->send, &call->recv);
+}
+
+int tm_take_plain(const tm_call *call)
+{
+    job j = job_for(call, &call->communicator->session->host);
+    TM_TRY(place(&j, &call->send, 0, &j.send));
+    TM_TRY(place(&j, &call->recv, 0, &j.recv));
+    return tm_session_check(j.session, submit(&j));
 }
 
 int tm_take(const tm_call *call, tm_engine *engine)
 {
-    job j = {call, call->communicator->session, engine, TUTTI_U8, 1, {0}, {0}};
-    if (call->info->reduces) {
-        const tm_datatype *type = call->send.read ? &call->send.type : &call->recv.type;
-        j.unit = type->element;
-        j.unit_bytes = type->extent;
-    }
+    job j = job_for(call, engine);
     TM_TRY(run(&j));
     for (int k = 0; k < 2 && (j.send.packed || j.recv.packed) && !is_on_gpu(&j); k++)
         if (engine->scratch[k].axis[0].extent > HOST_SCRATCH_BYTES) {
