@@ -54,6 +54,7 @@ static const struct {
              {"threads", test_threads},
              {"counted", count_calls},
              {"huge", test_huge_elements},
+             {"forbidden-reads", test_forbidden_reads},
              {"finalize", prepare_to_finalize}};
 
 int main(int argc, char **argv)

@@ -2,8 +2,12 @@
 #include "support.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 static void expect_sum(MPI_Comm comm, int salt)
 {
@@ -243,6 +247,36 @@ void test_odd_buffers(void)
     free(all);
     test_read_only_root();
     test_interleaved_blocks();
+}
+
+static bool reads_forbidden;
+
+/* Takes the place of the C library's, to act as a container that forbids it. */
+ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long to_count,
+                         const struct iovec *from, unsigned long from_count, unsigned long flags)
+{
+    errno = EPERM;
+    return reads_forbidden
+               ? -1
+               : syscall(SYS_process_vm_readv, process, to, to_count, from, from_count, flags);
+}
+
+void test_forbidden_reads(void)
+{
+    enum { BLOCK = 100003 };
+    int *send = zeros(BLOCK * (size_t)ranks, sizeof *send),
+        *recv = zeros(BLOCK * (size_t)ranks, sizeof *recv);
+    for (int round = 0; round < 3; round++) {
+        reads_forbidden = round > 0 && rank % 2;
+        for (int i = 0; i < BLOCK * ranks; i++)
+            send[i] = i + 7 * rank + round;
+        MPI_Alltoall(send, BLOCK, MPI_INT, recv, BLOCK, MPI_INT, MPI_COMM_WORLD);
+        for (int i = 0; i < BLOCK * ranks; i++)
+            EXPECT(recv[i] == rank * BLOCK + i % BLOCK + 7 * (i / BLOCK) + round);
+    }
+    reads_forbidden = false;
+    free(send);
+    free(recv);
 }
 
 static int class_of(int code)

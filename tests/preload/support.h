@@ -49,6 +49,7 @@ void test_progress(void);
 void test_threads(void);
 void test_odd_buffers(void);
 void test_bad_arguments(void);
+void test_forbidden_reads(void);
 void test_huge_elements(void);
 
 /* Leaves work for MPI_Finalize, which expect_finalized checks. */

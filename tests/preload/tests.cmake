@@ -1,6 +1,7 @@
 add_executable(plain-mpi preload/main.c preload/mistakes.c preload/programs.c preload/reductions.c preload/shapes.c
                          preload/support.c)
 target_link_libraries(plain-mpi PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(plain-mpi PROPERTIES ENABLE_EXPORTS ON)
 
 add_library(mock-driver SHARED preload/mock_driver.c)
 set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
@@ -8,8 +9,8 @@ set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 add_dependencies(plain-mpi tutti-mpi mock-driver)
 
 # CHECK:RANKS:NODES
-set(preload_checks symbols without:3 with:1 with:2 with:3 with:4:4 with:5:0,1,0 foreign-main statistics mistakes
-                   staging:3 gpu:2 gpu:3 gpu:2:2 gpu-reset:2)
+set(preload_checks symbols without:3 with:1 with:2 with:3 with:5:0,1,2,3,0 foreign-main statistics mistakes
+                   forbidden-reads staging:3 gpu:2 gpu:3 gpu:2:2 gpu-reset:2)
 if(TUTTI_PROGRAMS)
   list(APPEND preload_checks bench:2)
 endif()

@@ -197,6 +197,7 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
     const int64_t grain = tt_call_grain(call);
     const int64_t row = board->stage_bytes / r.ranks / r.size / grain * grain;
     const bool written_by_others = !r.scattered && tt_call_receives(call, r.me);
+    const bool read_by_others = call->pattern != TT_EXSCAN || r.me < r.ranks - 1;
     const whereabouts mine = {
         tt_heap_file_offset(comm->host.heap, call->send.base),
         written_by_others ? tt_heap_file_offset(comm->host.heap, call->recv.base) : 0};
@@ -204,7 +205,7 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
         TT_TRY(tt_step_begin(comm, mine.send == STAGED || mine.recv == STAGED));
         const uint64_t step = board->step;
         cut_slices(&r, row);
-        if (mine.send == STAGED)
+        if (mine.send == STAGED && read_by_others)
             copy_rows(&r, step, true);
         memcpy(tt_board_payload(board, r.me, step, sizeof mine), &mine, sizeof mine);
         tt_step_post(comm);

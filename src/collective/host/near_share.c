@@ -1,6 +1,8 @@
 /* Broadcasts and allgathers among a node's ranks: a source shows its data once, and all copy it. */
 #include "collective/host/steps.h"
 
+#include "collective/team.h"
+
 enum { STAGED = -1 };
 
 typedef struct {
@@ -117,6 +119,11 @@ tutti_status tt_near_share(tutti_comm *comm, const tt_call *call)
                        all ? comm->host.layout.near : 1,
                        tt_size_of(call->type)};
     const int64_t longest = call->count * s.size;
+    /* A stage with one reader saves nothing, and a queue may do without the copy into it. */
+    if (s.sources == 2 && longest >= 512 * TT_KIB) {
+        const tt_team pair = tt_team_of_island(&comm->host, &comm->host.layout);
+        return tt_team_move(&pair, call);
+    }
     /* Staging costs a copy, but lets the root of a broadcast go on at once. */
     return longest <= (all ? 16 : 64) * TT_KIB ? share_at_once(&s, longest)
                                                : share_in_rounds(&s, longest);
