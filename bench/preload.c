@@ -79,7 +79,7 @@ typedef struct {
 } pair;
 static pair host;
 
-typedef enum { TAKEN, RAW, RAW_PINNED, WAYS } way;
+typedef enum { TAKEN, RAW, RAW_PINNED, ROUTES } route;
 
 typedef struct {
     const collective *c;
@@ -107,7 +107,7 @@ static void copy(float *to, const float *from, size_t count)
     CUDA(cudaDeviceSynchronize());
 }
 
-static void call_on_gpu(const job *j, way how)
+static void call_on_gpu(const job *j, route how)
 {
     const pair stage = how == RAW ? host : pinned;
     if (how == TAKEN) {
@@ -119,7 +119,7 @@ static void call_on_gpu(const job *j, way how)
     copy(device.recv, stage.recv, j->received);
 }
 
-static void call_from_host(const job *j, way how)
+static void call_from_host(const job *j, route how)
 {
     copy(device.send, host.send, j->sent);
     copy(device.recv, host.recv, j->received);
@@ -156,7 +156,7 @@ static float expected(const job *j, size_t index)
     return (float)sources * (value(0, at) + value(sources - 1, at)) / 2;
 }
 
-static void verify(const job *j, way how)
+static void verify(const job *j, route how)
 {
     for (size_t i = 0; i < j->sent; i++)
         host.send[i] = value(rank, i);
@@ -174,7 +174,7 @@ static void verify(const job *j, way how)
 }
 
 /* Seconds for each call, averaged over the ranks. */
-static double time_calls(const job *j, way how, int64_t calls)
+static double time_calls(const job *j, route how, int64_t calls)
 {
     double seconds = 0;
     PMPI_Barrier(MPI_COMM_WORLD);
@@ -191,28 +191,28 @@ static double time_calls(const job *j, way how, int64_t calls)
     return over_ranks(seconds, MPI_SUM) / ranks / (double)calls;
 }
 
-/* Sets the median time of each way's turns. */
-static void measure(const collective *c, int64_t bytes, double seconds[WAYS])
+/* Sets the median time of each route's turns. */
+static void measure(const collective *c, int64_t bytes, double seconds[ROUTES])
 {
     enum { TURNS = 5 };
     const int64_t blocks = (c->send | c->recv) & EACH ? ranks : 1;
     const int n = (int)fmax(1, (double)bytes / (double)blocks / sizeof(float));
     const bool idle = rank == 0 && (c->call == call_Bcast || c->from == EXCLUSIVE);
     const job j = {c, n, elements(c->send, n), idle ? 0 : elements(c->recv, n)};
-    const int ways = o.gpu ? WAYS : RAW_PINNED;
-    double samples[WAYS][TURNS];
-    int64_t calls[WAYS];
+    const int routes = o.gpu ? ROUTES : RAW_PINNED;
+    double samples[ROUTES][TURNS];
+    int64_t calls[ROUTES];
     for (int r = 0; r < ranks; r++)
         counts[r] = n, places[r] = r * n;
-    for (int how = 0; how < ways; how++) {
-        verify(&j, (way)how);
-        const double each = time_calls(&j, (way)how, bytes < 1 << 20 ? 64 : 1);
+    for (int how = 0; how < routes; how++) {
+        verify(&j, (route)how);
+        const double each = time_calls(&j, (route)how, bytes < 1 << 20 ? 64 : 1);
         calls[how] = (int64_t)fmin(ceil(1e-6 * (double)o.budget / each), 1e5);
     }
     for (int turn = 0; turn < TURNS; turn++)
-        for (int how = 0; how < ways; how++)
-            samples[how][turn] = time_calls(&j, (way)how, calls[how]);
-    for (int how = 0; how < ways; how++)
+        for (int how = 0; how < routes; how++)
+            samples[how][turn] = time_calls(&j, (route)how, calls[how]);
+    for (int how = 0; how < routes; how++)
         seconds[how] = percentile(samples[how], TURNS, 50);
 }
 
@@ -226,12 +226,12 @@ static void print_row(const char *label, const double *values, int count, double
 static void sweep(const collective *c)
 {
     enum { MOST_SIZES = 32 };
-    double seconds[WAYS][MOST_SIZES], ratios[WAYS][MOST_SIZES], logs = 0, worst = INFINITY;
+    double seconds[ROUTES][MOST_SIZES], ratios[ROUTES][MOST_SIZES], logs = 0, worst = INFINITY;
     int sizes = 0;
     for (int64_t bytes = o.least; bytes <= o.most && (c->send || !sizes); bytes *= o.factor) {
-        double one[WAYS] = {0};
+        double one[ROUTES] = {0};
         measure(c, bytes, one);
-        for (int how = 0; how < WAYS; how++) {
+        for (int how = 0; how < ROUTES; how++) {
             seconds[how][sizes] = one[how];
             ratios[how][sizes] = one[how] / one[TAKEN];
         }
