@@ -15,7 +15,7 @@ int main(int argc, char **argv)
         cmocka_set_message_output(CM_OUTPUT_TAP);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    for (size_t s = 0; s < COUNT_OF(suites); s++)
+    for (size_t s = 0; s < sizeof suites / sizeof(const suite *); s++)
         failures +=
             _cmocka_run_group_tests("faults", suites[s]->tests, suites[s]->count, NULL, NULL);
     OK(tutti_comm_destroy(world));
