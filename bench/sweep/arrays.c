@@ -18,11 +18,6 @@ static int stride_in(const trial *t, const demand *d, int a)
                : 1;
 }
 
-static int slots_in(const trial *t)
-{
-    return t->choice[WAY] == GROUPED ? MAX_SLOTS : 1;
-}
-
 /* The array in whose memory this one lies. */
 static int owner_of(const trial *t, const demand *d, int a)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_FEATURES = 128, TRIES = 1000, USUAL_LENGTH = 1024, BEYOND_USUAL = 10 };
+enum { MOST_FEATURES = 128, TRIES = 1000, USUAL_LENGTH = 1024, BEYOND_USUAL = 10, LEAP = 12 };
 static const double CHEAP_SECONDS = 0.05;
 
 static const family *const families[] = {&collective_family, &copy_family, &zip_family,
@@ -17,7 +17,8 @@ typedef struct {
     trial blank;
     uint64_t state;
     double trials, seconds;
-    bool spent; /* it has no more that fit */
+    double dearest, slowness; /* its highest guessed cost so far, and the true one over that */
+    bool spent;               /* it has no more that fit */
 } source;
 
 static source sources[MOST_FEATURES], *present = sources;
@@ -241,7 +242,22 @@ static bool draw_choices(trial *t)
     return true;
 }
 
-/* Dear trials are thinned out, or the largest few would take all of the time. */
+/* In seconds. */
+static double guess_cost(const trial *t)
+{
+    return t->family->cost[on_gpu()] * (double)size_of(t) * slots_in(t) / usual_size(t);
+}
+
+/* Dear trials are thinned out, or the largest few would take all of the time. And since a guess
+ * can be far off, they wait until a smaller one has shown how far. */
+static bool is_affordable(const trial *t, double seconds)
+{
+    const double cost = guess_cost(t), least = cost * (double)least_elements / (double)size_of(t);
+    return uniform() <= sqrt(fmax(CHEAP_SECONDS, least) / cost) &&
+           cost <= LEAP * fmax(fmax(CHEAP_SECONDS / 2, least), present->dearest) &&
+           2 * cost * fmax(present->slowness, 1) <= seconds;
+}
+
 static bool draw(trial *t, double seconds)
 {
     if (!draw_choices(t) || (shape_axes && shape_axes != axes_of(t->feature->form)))
@@ -250,9 +266,8 @@ static bool draw(trial *t, double seconds)
         memcpy(t->n, shape, (size_t)shape_axes * sizeof *shape);
     else
         draw_shape(t);
-    const double cost = t->family->cost[on_gpu()] * (double)size_of(t) / usual_size(t);
-    if (!shape_axes && (uniform() > sqrt(CHEAP_SECONDS / cost) || 2 * cost > seconds ||
-                        size_of(t) < least_elements))
+    if (size_of(t) < least_elements || size_of(t) > most_elements ||
+        (!shape_axes && !is_affordable(t, seconds)))
         return false;
     give_name(t);
     return t->family->bytes(t) <= most_bytes &&
@@ -286,8 +301,14 @@ bool choose(trial *t, double seconds, const trial *done, int64_t done_count)
     return false;
 }
 
-void charge(double seconds)
+void charge(const trial *t, double seconds)
 {
+    const double cost = guess_cost(t);
+    if (cost > present->dearest) {
+        present->dearest = cost;
+        present->slowness = (seconds - t->found.first_call[OURS] - t->found.first_call[THEIRS]) /
+                            fmax(cost, CHEAP_SECONDS);
+    }
     present->trials++;
     present->seconds += seconds;
 }

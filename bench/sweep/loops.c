@@ -21,7 +21,7 @@ static const feature copies[] = {
 static const feature zips[] = {
     ZIP("zip-product", TASK_PRODUCT, LINE, SCALARS | COMPLEXES, ANY_LAYOUT, "z = x * y"),
     ZIP("zip-select", TASK_SELECT, LINE, SCALARS, ANY_LAYOUT, "z = x > y ? x - y : 0"),
-    ZIP("zip-math", TASK_MATH, LINE, REALS, ANY_LAYOUT, "z = exp(-x) * sqrt(y) + sin(x)"),
+    {"zip-math", TASK_MATH, LINE, REALS, ANY_LAYOUT, 22, .text = "z = exp(-x) * sqrt(y) + sin(x)"},
     ZIP("zip-stencil", TASK_STENCIL, LINE, SCALARS, ANY_STRIDE, "z = x + y + w"),
     ZIP("zip-sum", TASK_SUM, LINE, SCALARS, ANY_STRIDE, "z = sum(x)"),
     ZIP("zip-dot", TASK_DOT, LINE, SCALARS, ANY_LAYOUT, "z = sum(x * y)"),

@@ -52,7 +52,7 @@ bool sweep(tutti_comm *world, const sweep_request *request)
         const double before = left;
         run_trial(&next, request);
         left = seconds_left(request);
-        charge(before - left);
+        charge(&next, before - left);
         trials = reallocarray(trials, (size_t)count + 1, sizeof *trials);
         if (!trials)
             cli_fail("out of memory for the results");

@@ -87,6 +87,11 @@ static inline int64_t size_of(const trial *t)
     return t->feature->form == BINNED ? t->n[0] : t->n[0] * t->n[1] * t->n[2];
 }
 
+static inline int slots_in(const trial *t)
+{
+    return t->choice[WAY] == GROUPED ? MAX_SLOTS : 1;
+}
+
 /* Whether NCCL can be called directly: it refuses ranks that share a GPU, unless told otherwise. */
 bool nccl_takes_ranks(void);
 
@@ -97,7 +102,7 @@ void start_choosing(const sweep_request *request);
 bool choose(trial *t, double seconds, const trial *done, int64_t done_count);
 
 /* Says how long the last one took, which all ranks must give alike. */
-void charge(double seconds);
+void charge(const trial *t, double seconds);
 
 /* Sorts the trials. */
 void print_trials(const sweep_request *request, trial *trials, int64_t count, double seconds);
