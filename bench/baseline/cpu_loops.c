@@ -9,16 +9,20 @@ typedef union {
     uint32_t bits;
 } word;
 
-/* These four have no branches, so that they vectorise. The two for f16 take finite values. */
+/* These four have no branches, so that they vectorise. The two for f16 take finite values, and
+ * flush subnormal ones. */
+static const uint32_t REBIAS = (127 - 15) << 23;
+
 static inline float from_half(half h)
 {
-    return (word){.bits = (h & 0x8000U) << 16 | (h & 0x7fffU) << 13}.value * 0x1p112F;
+    const uint32_t size = h & 0x7c00 ? ((h & 0x7fffU) << 13) + REBIAS : 0;
+    return (word){.bits = (h & 0x8000U) << 16 | size}.value;
 }
 
 static inline half to_half(float value)
 {
-    const uint32_t bits = (word){value * 0x1p-112F}.bits;
-    return (half)((bits >> 16 & 0x8000) | ((bits + 0xfff + (bits >> 13 & 1)) >> 13 & 0x7fff));
+    const uint32_t bits = (word){value}.bits, size = (bits & INT32_MAX) + 0xfff + (bits >> 13 & 1);
+    return (half)((bits >> 16 & 0x8000) | (size >= REBIAS + (1 << 23) ? (size - REBIAS) >> 13 : 0));
 }
 
 static inline float from_bfloat(bfloat b)

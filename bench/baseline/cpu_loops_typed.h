@@ -77,6 +77,7 @@ SPECIALISED void TYPED(loop_)(const task *t, const T *restrict x, const T *restr
                               void *restrict out, int64_t stride)
 {
     const int64_t n = t->count;
+    const uint64_t bins = (uint64_t)t->n[1];
     T *z = out;
     int64_t *counts = out;
     __typeof__(_Generic((W)0, float : 0.0, default : (W)0)) running = 0;
@@ -89,17 +90,19 @@ SPECIALISED void TYPED(loop_)(const task *t, const T *restrict x, const T *restr
     case TASK_PRODUCT: EACH(z[i * stride] = STORE(X(i) * Y(i)));
     case TASK_SELECT: EACH(z[i * stride] = STORE(X(i) > Y(i) ? X(i) - Y(i) : 0));
     case TASK_STENCIL: EACH(z[i * stride] = STORE(X(i) + X(i + 1) + X(i + 2)));
+    case TASK_LOOKUP: EACH(z[i * stride] = y[(int64_t)X(i)]);
     case TASK_SCAN: EACH(z[i * stride] = STORE((W)(running += X(i))));
     case TASK_SUM: *(double *)out = TYPED(sum_)(x, y, n, stride, false); break;
     case TASK_DOT: *(double *)out = TYPED(sum_)(x, y, n, stride, true); break;
     case TASK_MAX: *(double *)out = (double)TYPED(max_)(x, n, stride); break;
     case TASK_ARGMAX: *counts = TYPED(argmax_)(x, n, stride); break;
-    case TASK_HISTOGRAM: {
-        const uint64_t bins = (uint64_t)t->n[1];
+    case TASK_HISTOGRAM:
         memset(counts, 0, bins * sizeof *counts);
         EACH(if ((uint64_t)X(i) < bins) counts[(uint64_t)X(i)]++);
-    }
 #ifdef MATH
+    case TASK_BINNED:
+        memset(out, 0, bins * sizeof(double));
+        EACH(if ((uint32_t)(int32_t)X(i) < bins)((double *)out)[(int32_t)X(i)] += Y(i));
     case TASK_MATH: EACH(z[i * stride] = MATH(exp)(-X(i)) * MATH(sqrt)(Y(i)) + MATH(sin)(X(i)));
 #endif
     default: baseline_fail("a loop", "it has none for this type");

@@ -1,4 +1,4 @@
-/* Random fills: Philox with libm, a tile at a time, or cuRAND's generators on the host. */
+/* Random fills: Philox with vector libm, a tile at a time, or cuRAND's generators on the host. */
 #include "baseline/cpu_task.h"
 
 #ifdef BENCH_CUDA

@@ -9,19 +9,19 @@ static inline void TYPED(uniforms_)(worker *w, int64_t n, T *restrict values)
         values[i] = TYPED(unit_)(words, i);
 }
 
+/* A cosine would be merged with the sine into a call that does not vectorise. */
 /* NOLINTBEGIN(clang-analyzer-core.*): it cannot see that an even count of uniforms is drawn. */
 static void TYPED(normals_)(worker *w, int64_t n, T *restrict values)
 {
-    T u[TILE];
-    TYPED(uniforms_)(w, n + n % 2, u);
-    for (int64_t i = 0; i < n; i += 2) {
-        T sine, cosine;
-        const T radius = MATH(sqrt)(-2 * MATH(log)(u[i]));
-        MATH(sincos)(u[i + 1] * (T)(2 * M_PI), &sine, &cosine);
-        values[i] = radius * cosine;
-        if (i + 1 < n)
-            values[i + 1] = radius * sine;
+    const int64_t pairs = (n + 1) / 2;
+    T u[TILE], second[TILE / 2];
+    TYPED(uniforms_)(w, 2 * pairs, u);
+    for (int64_t i = 0; i < pairs; i++) {
+        const T radius = MATH(sqrt)(-2 * MATH(log)(u[i])), angle = u[pairs + i] * (T)(2 * M_PI);
+        values[i] = radius * MATH(sin)(angle);
+        second[i] = radius * MATH(sin)(angle + (T)M_PI_2);
     }
+    memcpy(values + pairs, second, (size_t)(n - pairs) * sizeof *values);
 }
 /* NOLINTEND(clang-analyzer-core.*) */
 

@@ -73,8 +73,8 @@ __global__ void map(T *__restrict__ x, T *__restrict__ y, T *__restrict__ z, cut
 {
     const int64_t k = blockIdx.x * int64_t(THREADS) + threadIdx.x, i = c.index_of(k);
     if (k < c.packs) {
-        pack<T> a = c.packs_of(x)[k];
-        const pack<T> b = c.packs_of(y)[k];
+        pack<T> a = KIND == TASK_FILL ? pack<T>() : c.packs_of(x)[k];
+        const pack<T> b = KIND == TASK_COPY || KIND == TASK_FILL ? a : c.packs_of(y)[k];
 #pragma unroll
         for (int e = 0; e < a.COUNT; e++)
             a.at[e] = apply<KIND>(a.at[e], b.at[e]);
@@ -86,8 +86,10 @@ __global__ void map(T *__restrict__ x, T *__restrict__ y, T *__restrict__ z, cut
 
 constexpr int UNROLL = 4, TILE = 32;
 
-template <class T>
-__global__ void stencil(const T *__restrict__ x, T *__restrict__ z, int64_t n, int stride)
+/* A stencil or a look-up, whose loads cannot be whole packs. */
+template <task_kind KIND, class T>
+__global__ void gather(const T *__restrict__ x, const T *__restrict__ y, T *__restrict__ z,
+                       int64_t n, int stride)
 {
     using W = wide<T>;
 #pragma unroll
@@ -95,7 +97,8 @@ __global__ void stencil(const T *__restrict__ x, T *__restrict__ z, int64_t n, i
         const int64_t i = (blockIdx.x * int64_t(UNROLL) + k) * THREADS + threadIdx.x,
                       at = i * stride;
         if (i < n)
-            z[at] = T(W(x[at]) + W(x[at + stride]) + W(x[at + 2 * stride]));
+            z[at] = KIND == TASK_LOOKUP ? y[int(x[at])]
+                                        : T(W(x[at]) + W(x[at + stride]) + W(x[at + 2 * stride]));
     }
 }
 
@@ -175,7 +178,7 @@ __global__ void reduce(T *x, T *y, void *z, cut c, partial *partials, unsigned *
     reduction<KIND> r;
 #pragma unroll 4
     FOR_EACH (k, c.packs) {
-        const pack<T> a = c.packs_of(x)[k], b = c.packs_of(y)[k];
+        const pack<T> a = c.packs_of(x)[k], b = KIND == TASK_DOT ? c.packs_of(y)[k] : a;
         r.take(a.at, b.at, a.COUNT, c.head + k * a.COUNT);
     }
 #pragma unroll 4
@@ -199,34 +202,41 @@ __global__ void reduce(T *x, T *y, void *z, cut c, partial *partials, unsigned *
         *static_cast<double *>(z) = r.own.value;
 }
 
-constexpr unsigned SHARED_BINS = 12288;
+constexpr size_t SHARED_BYTES = 48 << 10;
 
-/* Each block counts in shared memory, if the bins fit there. */
-template <class T> __global__ void histogram(T *x, cut c, unsigned bins, unsigned long long *counts)
+/* Integers are counted. Floats name the bins into which the y are added. */
+template <class T> using near_bin = std::conditional_t<std::is_integral_v<T>, unsigned, double>;
+template <class T>
+using far_bin = std::conditional_t<std::is_integral_v<T>, unsigned long long, double>;
+
+/* Each block has the first `near` bins in shared memory, which are all or none. */
+template <class T>
+__global__ void histogram(T *x, T *y, cut c, unsigned bins, unsigned near, far_bin<T> *sums)
 {
-    extern __shared__ unsigned own[];
-    const unsigned near = bins <= SHARED_BINS ? bins : 0;
-    const auto count = [&](T bin) {
-        if (unsigned(bin) < near)
-            atomicAdd(&own[bin], 1);
-        else if (unsigned(bin) < bins)
-            atomicAdd(&counts[bin], 1);
+    extern __shared__ double shared[];
+    near_bin<T> *own = reinterpret_cast<near_bin<T> *>(shared);
+    const auto add = [&](unsigned bin, T weight) {
+        const near_bin<T> term = std::is_integral_v<T> ? 1 : weight;
+        if (bin < near)
+            atomicAdd(&own[bin], term);
+        else if (bin < bins)
+            atomicAdd(&sums[bin], far_bin<T>(term));
     };
     for (unsigned bin = threadIdx.x; bin < near; bin += THREADS)
         own[bin] = 0;
     __syncthreads();
     FOR_EACH (k, c.packs) {
-        const pack<T> a = c.packs_of(x)[k];
+        const pack<T> a = c.packs_of(x)[k], b = c.packs_of(y)[k];
 #pragma unroll
-        for (const T bin : a.at)
-            count(bin);
+        for (int e = 0; e < a.COUNT; e++)
+            add(a.at[e], b.at[e]);
     }
     FOR_EACH (k, c.loose)
-        count(x[c.index_of(k) * c.x_stride]);
+        add(x[c.index_of(k) * c.x_stride], y[c.index_of(k) * c.x_stride]);
     __syncthreads();
     for (unsigned bin = threadIdx.x; bin < near; bin += THREADS)
         if (own[bin])
-            atomicAdd(&counts[bin], own[bin]);
+            atomicAdd(&sums[bin], far_bin<T>(own[bin]));
 }
 
 struct times_stride {
@@ -286,30 +296,36 @@ template <class T> struct loop : worker<> {
                                                                t.count, on));
     }
 
-    void count_bins(T *x, void *z)
+    void fill_bins(T *x, T *y, void *z)
     {
-        const unsigned bins = unsigned(t.n[1]), shared = bins <= SHARED_BINS ? bins : 0;
-        CUDA(cudaMemsetAsync(z, 0, bins * sizeof(int64_t), on));
-        if constexpr (std::is_integral_v<T>)
-            histogram<<<some, THREADS, shared * sizeof(unsigned), on>>>(
-                x, c, bins, static_cast<unsigned long long *>(z));
+        const unsigned bins = unsigned(t.n[1]),
+                       near = bins * sizeof(near_bin<T>) <= SHARED_BYTES ? bins : 0;
+        CUDA(cudaMemsetAsync(z, 0, bins * sizeof(far_bin<T>), on));
+        if constexpr (std::is_arithmetic_v<T>)
+            histogram<<<some, THREADS, near * sizeof(near_bin<T>), on>>>(
+                x, std::is_integral_v<T> ? x : y, c, bins, near, static_cast<far_bin<T> *>(z));
     }
 
     void on_reals(T *x, T *y, T *z)
     {
         const unsigned across = blocks_of(t.n[1], TILE);
         switch (t.kind) {
-        case TASK_FILL: return launch_map<TASK_FILL>(x, y, z);
+        case TASK_FILL: return launch_map<TASK_FILL>(z, z, z);
         case TASK_SELECT: return launch_map<TASK_SELECT>(x, y, z);
-        case TASK_SUM: return launch_reduce<TASK_SUM>(x, y, z);
+        case TASK_SUM: return launch_reduce<TASK_SUM>(x, x, z);
         case TASK_DOT: return launch_reduce<TASK_DOT>(x, y, z);
         case TASK_MAX: return launch_reduce<TASK_MAX>(x, y, z);
         case TASK_ARGMAX: return launch_reduce<TASK_ARGMAX>(x, y, z);
-        case TASK_HISTOGRAM: return count_bins(x, z);
+        case TASK_HISTOGRAM:
+        case TASK_BINNED: return fill_bins(x, y, z);
         case TASK_SCAN: return scan(x, z);
         case TASK_STENCIL:
-            return stencil<<<blocks_of(t.count, UNROLL * THREADS), THREADS, 0, on>>>(x, z, t.count,
-                                                                                     t.stride);
+        case TASK_LOOKUP:
+            return (t.kind == TASK_LOOKUP
+                        ? gather<TASK_LOOKUP, T>
+                        : gather<TASK_STENCIL,
+                                 T>)<<<blocks_of(t.count, UNROLL * THREADS), THREADS, 0, on>>>(
+                x, y, z, t.count, t.stride);
         case TASK_TRANSPOSE:
             return transpose<<<across * blocks_of(t.n[0], TILE), THREADS, 0, on>>>(x, z, t.n[0],
                                                                                    t.n[1], across);

@@ -24,11 +24,13 @@ typedef enum task_kind {
     TASK_SELECT,
     TASK_MATH,
     TASK_STENCIL,   /* of x, which has two more elements */
+    TASK_LOOKUP,    /* of x in the n[1] elements of y */
     TASK_SUM,       /* z is one f64 */
     TASK_DOT,       /* likewise */
     TASK_MAX,       /* likewise */
     TASK_ARGMAX,    /* z is one i64 */
     TASK_HISTOGRAM, /* z is n[1] i64 */
+    TASK_BINNED,    /* z is n[1] f64, the sums of y in the bins that x names */
     TASK_SCAN,
 
     TASK_BITS,

@@ -26,12 +26,15 @@ static MPI_Datatype type_of(tutti_type type)
     switch (type) {
     case TUTTI_I8: return MPI_INT8_T;
     case TUTTI_U8: return MPI_UINT8_T;
+    case TUTTI_I16: return MPI_INT16_T;
     case TUTTI_I32: return MPI_INT32_T;
     case TUTTI_U32: return MPI_UINT32_T;
     case TUTTI_I64: return MPI_INT64_T;
     case TUTTI_U64: return MPI_UINT64_T;
     case TUTTI_F32: return MPI_FLOAT;
     case TUTTI_F64: return MPI_DOUBLE;
+    case TUTTI_C64: return MPI_C_FLOAT_COMPLEX;
+    case TUTTI_C128: return MPI_C_DOUBLE_COMPLEX;
     default: return MPI_DATATYPE_NULL;
     }
 }
@@ -40,9 +43,10 @@ static const char *refusal(const job *j)
 {
     if (type_of(j->type) == MPI_DATATYPE_NULL)
         return "floats narrower than 32 bits";
-    return j->reduction > TUTTI_REDUCE_MAX ? "avg and mulsum"
-           : j->count > INT_MAX            ? "more than 2^31 - 1 elements"
-                                           : NULL;
+    return j->reduction == TUTTI_REDUCE_AVG || j->reduction == TUTTI_REDUCE_PREMUL_SUM
+               ? "avg and mulsum"
+           : j->count > INT_MAX ? "more than 2^31 - 1 elements"
+                                : NULL;
 }
 
 /* MPI's broadcast has one buffer, so its root copies, as Tutti's does when it is out of place. */
@@ -74,10 +78,10 @@ static void issue_uneven(const entries *mpi, const job *j, MPI_Datatype type, MP
  * broadcast. */
 static inline void issue_through(const entries *mpi, const job *j)
 {
-    MPI_Op reductions[] = {[TUTTI_REDUCE_SUM] = MPI_SUM,
-                           [TUTTI_REDUCE_PROD] = MPI_PROD,
-                           [TUTTI_REDUCE_MIN] = MPI_MIN,
-                           [TUTTI_REDUCE_MAX] = MPI_MAX};
+    MPI_Op reductions[] = {
+        [TUTTI_REDUCE_SUM] = MPI_SUM, [TUTTI_REDUCE_PROD] = MPI_PROD, [TUTTI_REDUCE_MIN] = MPI_MIN,
+        [TUTTI_REDUCE_MAX] = MPI_MAX, [TUTTI_REDUCE_AND] = MPI_BAND,  [TUTTI_REDUCE_OR] = MPI_BOR,
+        [TUTTI_REDUCE_XOR] = MPI_BXOR};
     MPI_Op op = reductions[j->reduction];
     MPI_Datatype type = type_of(j->type);
     MPI_Comm world = MPI_COMM_WORLD;

@@ -25,6 +25,8 @@ static const char *refusal(const job *j)
 {
     return j->collective == SCAN || j->collective == EXSCAN ? "a scan"
            : j->collective == ALLTOALL && j->in_place       ? "an alltoall in place"
+           : j->type == TUTTI_I16 || j->type >= TUTTI_C64   ? "this type"
+           : j->reduction >= TUTTI_REDUCE_AND               ? "a bitwise reduction"
            : j->reduction == TUTTI_REDUCE_PREMUL_SUM        ? "mulsum in this program"
                                                             : NULL;
 }

@@ -5,9 +5,12 @@
 #include <dlfcn.h>
 #include <limits.h>
 
-#define NUMBERS (ONE(TUTTI_I8) | ONE(TUTTI_U8) | LONG_INTEGERS | ONE(TUTTI_F8E4M3) | HALVES | REALS)
+#define NUMBERS                                                                                    \
+    (ONE(TUTTI_I8) | ONE(TUTTI_U8) | ONE(TUTTI_I16) | LONG_INTEGERS | ONE(TUTTI_F8E4M3) | HALVES | \
+     REALS | ONE(TUTTI_C64))
 #define REDUCTIONS                                                                                 \
-    (ONE(TUTTI_REDUCE_SUM) | ONE(TUTTI_REDUCE_PROD) | ONE(TUTTI_REDUCE_MIN) | ONE(TUTTI_REDUCE_MAX))
+    (ONE(TUTTI_REDUCE_SUM) | ONE(TUTTI_REDUCE_PROD) | ONE(TUTTI_REDUCE_MIN) |                      \
+     ONE(TUTTI_REDUCE_MAX) | ONE(TUTTI_REDUCE_AND) | ONE(TUTTI_REDUCE_OR) | ONE(TUTTI_REDUCE_XOR))
 #define REDUCING(name, kind, layouts, usual, v)                                                    \
     {                                                                                              \
         name, kind, LINE, NUMBERS, ANY_STRIDE | (layouts), usual, REDUCTIONS, .uneven = (v)        \
@@ -109,7 +112,8 @@ static const library *baseline_of(const trial *t)
     return library_of(nccl ? NCCL : on_gpu() ? STAGED : MPI);
 }
 
-/* Y is where a baseline packs strided data. Sums and products of 0 and 1 are exact in any order. */
+/* Y is where a baseline packs strided data. Sums and products of 0 and 1 are exact in any order,
+ * but for the signs of zeros in a complex product. */
 static demand demand_of(const trial *t)
 {
     const job j = job_of(t);
@@ -118,6 +122,7 @@ static demand demand_of(const trial *t)
                      {packed, j.type, .dense = true},
                      {recv_count(&j), .type = j.type}},
                     .values = t->feature->reductions ? 2 : 100,
+                    .scale = j.type == TUTTI_C64 && j.reduction == TUTTI_REDUCE_PROD,
                     .fresh = !on_gpu() && sends(&j) && j.collective != BARRIER};
 }
 
@@ -204,6 +209,7 @@ static step *by_hand(const side *s)
         return &c->step;
     task pack = task_for(s);
     pack.stream = tutti_recorder_stream(tutti_comm_recorder(comm)); /* which NCCL is given too */
+    pack.type = pack.type == C64 ? I64 : pack.type;
     task unpack = pack;
     pack.kind = TASK_PACK;
     pack.count = send_count(c->jobs);
@@ -237,7 +243,9 @@ static bool has_baseline(const trial *t)
     const int exact_ranks = j.type == TUTTI_F8E4M3         ? 16
                             : tutti_type_size(j.type) <= 2 ? 127
                                                            : INT_MAX;
-    return (!t->feature->reductions || ranks <= exact_ranks) && !baseline_of(t)->refusal(&j);
+    return (!t->feature->reductions ||
+            (ranks <= exact_ranks && tutti_reduction_takes(j.reduction, j.type))) &&
+           !baseline_of(t)->refusal(&j);
 }
 
 /* All ranks must give one answer, so this is for even blocks that are larger than any. */

@@ -23,18 +23,21 @@ static const feature zips[] = {
     ZIP("zip-select", TASK_SELECT, LINE, SCALARS, ANY_LAYOUT, "z = x > y ? x - y : 0"),
     {"zip-math", TASK_MATH, LINE, REALS, ANY_LAYOUT, 22, .text = "z = exp(-x) * sqrt(y) + sin(x)"},
     ZIP("zip-stencil", TASK_STENCIL, LINE, SCALARS, ANY_STRIDE, "z = x + y + w"),
+    ZIP("zip-lookup", TASK_LOOKUP, BINNED, ONE(TUTTI_U8) | LONG_INTEGERS, ANY_STRIDE, "z = y[x]"),
     ZIP("zip-sum", TASK_SUM, LINE, SCALARS, ANY_STRIDE, "z = sum(x)"),
     ZIP("zip-dot", TASK_DOT, LINE, SCALARS, ANY_LAYOUT, "z = sum(x * y)"),
     ZIP("zip-max", TASK_MAX, LINE, SCALARS, ANY_STRIDE, "z = max(x)"),
     ZIP("zip-argmax", TASK_ARGMAX, LINE, SCALARS, ANY_STRIDE, "z = argmax(x)"),
     ZIP("zip-histogram", TASK_HISTOGRAM, BINNED, ONE(TUTTI_U8) | LONG_INTEGERS, ANY_STRIDE,
         "z[x] = sum(1)"),
+    {"zip-binned", TASK_BINNED, BINNED, REALS, ANY_STRIDE, 22, .text = "z[i32(x)] = sum(y)"},
     ZIP("zip-scan", TASK_SCAN, LINE, LONG_INTEGERS | REALS, ANY_STRIDE, "z = scan_sum(x)"),
     {0}};
 
 static bool reads_y(int kind)
 {
-    return kind == TASK_PRODUCT || kind == TASK_SELECT || kind == TASK_MATH || kind == TASK_DOT;
+    return kind == TASK_PRODUCT || kind == TASK_SELECT || kind == TASK_MATH || kind == TASK_DOT ||
+           kind == TASK_LOOKUP || kind == TASK_BINNED;
 }
 
 /* The values are so small that only a scan and the functions round. */
@@ -49,14 +52,16 @@ static demand demand_of(const trial *t)
                   type, kind == TASK_UNPACK, .on_host = kind == TASK_UPLOAD},
                  {reads_y(kind) ? n : 0, .type = type},
                  {n, type, kind == TASK_PACK, .on_host = kind == TASK_DOWNLOAD}},
-                .values = kind == TASK_HISTOGRAM                    ? (int)t->n[1]
+                .values = t->feature->form == BINNED                ? (int)t->n[1]
                           : kind == TASK_SCAN                       ? 2
                           : kind == TASK_MAX || kind == TASK_ARGMAX ? 250
                                                                     : 11,
                 .scale = kind == TASK_SCAN || kind == TASK_MATH};
-    if (kind >= TASK_SUM && kind <= TASK_HISTOGRAM) {
+    if (kind == TASK_LOOKUP)
+        d.array[Y] = (array_demand){t->n[1], type, .dense = true};
+    if (kind >= TASK_SUM && kind <= TASK_BINNED) {
         d.array[Z].count = t->n[1];
-        d.array[Z].type = kind >= TASK_ARGMAX ? TUTTI_I64 : TUTTI_F64;
+        d.array[Z].type = kind == TASK_ARGMAX || kind == TASK_HISTOGRAM ? TUTTI_I64 : TUTTI_F64;
         d.array[Z].dense = true;
     }
     return d;

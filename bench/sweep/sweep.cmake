@@ -1,7 +1,8 @@
 # Adds --sweep to tutti-bench. Paths are from bench/.
 set(cpu_tasks baseline/cpu_loops.c baseline/cpu_random.c baseline/cpu_transform.c)
 get_source_file_property(baseline_options baseline/cpu.c COMPILE_OPTIONS)
-set_source_files_properties(${cpu_tasks} PROPERTIES COMPILE_OPTIONS "${baseline_options}")
+# With -ffast-math, glibc offers its vector functions.
+set_source_files_properties(${cpu_tasks} PROPERTIES COMPILE_OPTIONS "${baseline_options};-ffast-math")
 target_sources(tutti_baselines PRIVATE ${cpu_tasks})
 if(TUTTI_HAVE_NVCC)
   target_sources(tutti_baselines PRIVATE baseline/gpu_loops.cu baseline/gpu_random.cu baseline/gpu_transform.cu)

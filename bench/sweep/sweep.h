@@ -17,7 +17,7 @@ typedef enum layout { DENSE, PLAIN, OFFSET, STRIDED, RECORDS, IN_PLACE, LAYOUTS 
 typedef enum form {
     NO_SIZE,
     LINE,
-    BINNED,  /* elements by bins */
+    BINNED,  /* elements by bins, or by a table's entries */
     ROWS,    /* a batch by a length */
     COLUMNS, /* a length by a batch */
     PLANE,
