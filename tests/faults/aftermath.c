@@ -1,7 +1,10 @@
 /* What holds after a failure, and in any order of destruction. */
 #include "harness.h"
 
+#include <signal.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 static void aftermath_allows_a_new_communicator(void **state)
 {
@@ -19,42 +22,57 @@ static void aftermath_allows_a_new_communicator(void **state)
     OK(tutti_comm_destroy(comm));
 }
 
-static tutti_status stall(const tutti_invocation *call)
+static void stall(int signal)
 {
-    /* No MPI call may come before the receiver has given up, or the message would get through. */
-    pause_for(*(const double *)call->data);
-    return TUTTI_OK;
+    (void)signal;
+    sleep(2);
 }
 
-/* Rank 0 posts a long send and stalls. The receive, which MPI has matched by then and cannot
- * cancel, times out, and its owner uses the buffer for something else. Then rank 0 goes on. */
+/* Makes this thread stall in a moment, wherever it is then. */
+static timer_t arrange_stall(void)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
+    event._sigev_un._tid = gettid();
+    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stall}, NULL), 0);
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100000000}, NULL);
+    return timer;
+}
+
+/* Rank 0 stalls inside a long send. The receive, which MPI then matches and cannot cancel, times
+ * out, and its owner uses the buffer for something else. Then rank 0 goes on. An MPI that can fetch
+ * the data without the sender completes the receive instead. */
 static void abandon_a_receive(memory_kind kind)
 {
     enum { COUNT = 1 << 20 };
-    static double seconds = 1.5;
-    const tutti_user_op op = {.name = "stall", .cpu = stall, .data = &seconds};
-    const tutti_view data = allocate(kind, TUTTI_U8, COUNT), spare = allocate(kind, TUTTI_U8, 4);
-    const step s = make_step(fresh_comm(), ALONE);
+    const tutti_view data = allocate(kind, TUTTI_U8, COUNT);
+    tutti_comm *comm = fresh_comm();
     memset(data.data, rank == 0, COUNT);
     if (rank == 0) {
-        begin(GROUPED);
-        OK(tutti_send(rec, s.comm, data, ranks - 1));
-        OK(tutti_user(rec, &op, TUTTI_UPDATES(spare)));
-        (void)tutti_group_end(rec);
+        timer_t timer = arrange_stall();
+        (void)tutti_send(rec, comm, data, ranks - 1);
+        timer_delete(timer);
     } else if (odd) {
-        set_deadlines(0.5, 0);
-        REFUSED(tutti_recv(rec, s.comm, data, 0), TUTTI_ERR_TIMEOUT, "for rank 0");
-        set_deadlines(120, 0);
+        pause_for(0.4);
+        set_deadlines(world, 0.4, 0);
+        const tutti_status status = tutti_recv(rec, comm, data, 0);
+        set_deadlines(world, 120, 0);
+        if (status == TUTTI_OK)
+            assert_null(memchr(data.data, 0, COUNT));
+        else
+            REFUSED(status, TUTTI_ERR_TIMEOUT, "for rank 0");
         memset(data.data, 7, COUNT);
     }
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 100; round++) {
         MPI_Barrier(MPI_COMM_WORLD);
-        pause_for(1e-3);
+        pause_for(1e-4);
     }
     for (int k = 0; k < COUNT && odd; k++)
         if (((char *)data.data)[k] != 7)
             FAIL("byte %d was written after the failure", k);
-    REFUSED(tutti_comm_destroy(s.comm), TUTTI_ERR_TIMEOUT, "for rank 0");
+    (void)tutti_comm_destroy(comm);
+    check_sound(world);
 }
 
 static void aftermath_leaves_an_abandoned_receive_no_way_in(void **state)

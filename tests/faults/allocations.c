@@ -217,10 +217,7 @@ static bool mismatches(tour *t)
 
 static bool slow_ranks(tour *t)
 {
-    tutti_comm *const kept = world;
-    world = t->comm;
-    set_deadlines(120, rank == victim ? 0.01 : 0);
-    world = kept;
+    set_deadlines(t->comm, 120, rank == victim ? 0.01 : 0);
     pause_for(rank == victim ? 0 : 0.1);
     return PASSES(tutti_barrier(t->rec, t->comm));
 }

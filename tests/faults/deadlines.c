@@ -19,7 +19,7 @@ static void expect_blame(tutti_status status, int culprit, const char *fate)
 /* The culprit has not heard of the failure yet, but does so in its next call. */
 static void clear_up(const step *s, bool culprit)
 {
-    set_deadlines(LONG, 0);
+    set_deadlines(world, LONG, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     if (culprit)
         REFUSED(tutti_barrier(rec, s->comm), TUTTI_ERR_TIMEOUT, "has waited");
@@ -40,7 +40,7 @@ static void deadline_of_a_skipped_call(void **state)
     for (mode how = ALONE; how < MODES; how++) {
         const step s = make_step(fresh_comm(), how);
         const int culprit = culprit_in(how);
-        set_deadlines(SHORT, 0);
+        set_deadlines(world, SHORT, 0);
         if (rank != culprit) {
             expect_blame(run_step(&s), culprit, "which has not arrived (its latest call was");
             SAYS(culprit ? "odd.c:2)" : "usual.c:1)");
@@ -60,7 +60,7 @@ static void deadline_of_a_stopped_rank(void **state)
         MPI_Comm others = MPI_COMM_NULL;
         MPI_Comm_split(MPI_COMM_WORLD, rank == culprit, 0, &others);
         MPI_Barrier(MPI_COMM_WORLD);
-        set_deadlines(SHORT, 0);
+        set_deadlines(world, SHORT, 0);
         if (rank == culprit) {
             pause_for(0.05); /* MPI may still be sending the barrier's last message */
             (void)raise(SIGSTOP);
@@ -80,7 +80,7 @@ static void deadline_names_the_end_of_a_chain_of_waits(void **state)
 {
     (void)state;
     const step s = make_step(fresh_comm(), ALONE);
-    set_deadlines(SHORT, 0);
+    set_deadlines(world, SHORT, 0);
     if (!odd)
         expect_blame(rank == 1 ? tutti_recv(here(), s.comm, s.x, ranks - 1)
                                : tutti_recv(here(), s.comm, s.x, 1),
@@ -92,12 +92,12 @@ static void deadline_of_a_destroy(void **state)
 {
     (void)state;
     tutti_comm *comm = fresh_comm();
-    set_deadlines(SHORT, 0);
+    set_deadlines(world, SHORT, 0);
     if (!odd) {
         expect_blame(tutti_comm_destroy(comm), ranks - 1, "which has not arrived");
         SAYS("tutti_comm_destroy");
     }
-    set_deadlines(LONG, 0);
+    set_deadlines(world, LONG, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd)
         REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, "has not arrived");
@@ -154,9 +154,9 @@ static void deadline_of_communicators_in_opposite_orders(void **state)
     end(GROUPED);
 
     MPI_Barrier(MPI_COMM_WORLD);
-    set_deadlines(SHORT, 0);
+    set_deadlines(world, SHORT, 0);
     const tutti_status status = run_step(&steps[odd]);
-    set_deadlines(LONG, 0);
+    set_deadlines(world, LONG, 0);
     REFUSED(status, TUTTI_ERR_TIMEOUT, "has waited");
     /* Once the others have given up, the odd rank may find them simply absent. */
     if (!odd || !strstr(tutti_last_error(), "not arrived")) {
@@ -169,6 +169,26 @@ static void deadline_of_communicators_in_opposite_orders(void **state)
         REFUSED(tutti_comm_destroy(steps[k].comm), TUTTI_ERR_TIMEOUT, "has waited");
 }
 
+static void deadline_of_unrelated_communicators_in_opposite_orders(void **state)
+{
+    (void)state;
+    tutti_comm *comms[2] = {NULL, NULL};
+    for (int k = 0; k < 2; k++)
+        OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comms[k]));
+    MPI_Barrier(MPI_COMM_WORLD);
+    set_deadlines(comms[odd], odd ? 2 * SHORT : SHORT, 0);
+    REFUSED(tutti_barrier(tutti_at(tutti_comm_recorder(comms[odd]), odd ? "odd.c:2" : "usual.c:1"),
+                          comms[odd]),
+            TUTTI_ERR_TIMEOUT, "has waited");
+    if (!odd) {
+        SAYS("(barrier, usual.c:1) on rank");
+        SAYS("(barrier, odd.c:2) of another tutti_comm_create's communicator");
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int k = 0; k < 2; k++)
+        REFUSED(tutti_comm_destroy(comms[k]), TUTTI_ERR_TIMEOUT, "has waited");
+}
+
 /* The odd rank comes when some rank has logged it, and is not failed. */
 static void deadline_spares_a_slow_rank_and_logs_it(void **state)
 {
@@ -177,11 +197,11 @@ static void deadline_spares_a_slow_rank_and_logs_it(void **state)
     const step s = make_step(fresh_comm(), ALONE);
     const int kept = dup(STDERR_FILENO), file = memfd_create("log", 0);
     dup2(file, STDERR_FILENO);
-    set_deadlines(LONG, SHORT);
+    set_deadlines(world, LONG, SHORT);
     if (odd)
         pause_for(SHORT + 1.2);
     const tutti_status status = run_step(&s);
-    set_deadlines(LONG, 0);
+    set_deadlines(world, LONG, 0);
     dup2(kept, STDERR_FILENO);
     int logged = pread(file, log, sizeof log - 1, 0) > 0;
     close(file);
@@ -201,4 +221,5 @@ SUITE(deadlines, TEST(deadline_of_a_skipped_call), TEST(deadline_of_a_stopped_ra
       TEST(deadline_names_the_end_of_a_chain_of_waits), TEST(deadline_of_a_destroy),
       TEST(deadline_of_a_set_up), TEST(deadline_of_a_set_up_that_one_rank_is_stuck_in),
       TEST(deadline_of_communicators_in_opposite_orders),
+      TEST(deadline_of_unrelated_communicators_in_opposite_orders),
       TEST(deadline_spares_a_slow_rank_and_logs_it));

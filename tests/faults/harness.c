@@ -41,10 +41,10 @@ tutti_comm *fresh_comm(void)
     return comm;
 }
 
-void set_deadlines(double timeout, double warn_after)
+void set_deadlines(tutti_comm *comm, double timeout, double warn_after)
 {
-    world->session->settings.timeout = timeout;
-    world->session->settings.warn_after = warn_after;
+    comm->session->settings.timeout = timeout;
+    comm->session->settings.warn_after = warn_after;
 }
 
 static tutti_status reduce(const step *s)

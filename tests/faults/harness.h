@@ -17,8 +17,8 @@ tutti_recorder *here(void);
 /* A duplicate of `world`, which all ranks have finished making. */
 tutti_comm *fresh_comm(void);
 
-/* Changes the timeout and the time of the warning, which a set-up on a busy machine might miss. */
-void set_deadlines(double timeout, double warn_after);
+/* Changes a session's timeout and time of warning, which a set-up on a busy machine might miss. */
+void set_deadlines(tutti_comm *comm, double timeout, double warn_after);
 
 /* An in-place allreduce of `x`, which for RECORDED is `program`. Returns when it is queued. */
 typedef struct {

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 extern const suite mismatches_suite, deadlines_suite, aftermath_suite, watchdog_suite;
 
@@ -10,6 +11,8 @@ int main(int argc, char **argv)
     const suite *const suites[] = {&watchdog_suite, &mismatches_suite, &deadlines_suite,
                                    &aftermath_suite};
     int failures = 0;
+    /* So that Open MPI's long messages need their sender, as they do over TCP. */
+    setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
     start_job();
     if (rank > 0 && freopen("/dev/null", "w", stdout))
         cmocka_set_message_output(CM_OUTPUT_TAP);

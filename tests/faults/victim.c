@@ -84,7 +84,7 @@ int main(int argc, char **argv)
     const step s = make_step(world, *argv[2] == 'l' ? ALONE : *argv[2] == 'g' ? GROUPED : RECORDED);
     /* A death is noticed long before the deadline, where the node has another rank to do that. */
     const char *timeout = getenv("FAULT_TIMEOUT");
-    set_deadlines(timeout ? strtod(timeout, NULL) : 120, 0);
+    set_deadlines(world, timeout ? strtod(timeout, NULL) : 120, 0);
     const tutti_status status =
         strstr(fault, "-late") ? lose_late(&s, *fault == 's') : lose(&s, fault, folder);
     assert_int_not_equal(status, TUTTI_OK);

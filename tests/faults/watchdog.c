@@ -90,6 +90,28 @@ static void watchdog_takes_only_letters_with_its_token(void **state)
     bury(comm, TUTTI_ERR_SYSTEM);
 }
 
+/* As behind a firewall: this rank's letters to other nodes go nowhere. */
+static void watchdog_that_reaches_no_other_node_keeps_deadlines(void **state)
+{
+    (void)state;
+    tutti_comm *comm = NULL;
+    if (on_gpu() || tutti_comm_capabilities(world)->islands == 1)
+        skip();
+    OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
+    tutti_recorder *own = tutti_comm_recorder(comm);
+    for (int r = 0; r < ranks; r++)
+        memset(comm->session->watch->mail.addresses[r].interface, 0,
+               TT_MAIL_INTERFACES * sizeof(uint32_t));
+    MPI_Barrier(MPI_COMM_WORLD);
+    set_deadlines(comm, rank == 0 ? 0.3 : 120, 0);
+    if (!odd) {
+        REFUSED(tutti_barrier(own, comm), TUTTI_ERR_TIMEOUT, "or UDP does not reach it");
+        SAYS("%d (node %s), where no rank answers", ranks - 1, own_host());
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, "where no rank answers");
+}
+
 static void flight_record_on_request(void **state)
 {
     (void)state;
@@ -105,4 +127,5 @@ static void flight_record_on_request(void **state)
 }
 
 SUITE(watchdog, TEST(watchdog_is_one_thread_that_sleeps_and_takes_no_signal),
-      TEST(watchdog_takes_only_letters_with_its_token), TEST(flight_record_on_request));
+      TEST(watchdog_takes_only_letters_with_its_token),
+      TEST(watchdog_that_reaches_no_other_node_keeps_deadlines), TEST(flight_record_on_request));
