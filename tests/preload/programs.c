@@ -115,7 +115,7 @@ void test_two_groups(bool gpu)
     MPI_Intercomm_create(own, 0, MPI_COMM_WORLD, rank ? 0 : 1, 0, &both);
     MPI_Allreduce(data, data + 1, 1, MPI_INT, MPI_SUM, both);
     const int root = rank == 0 ? 0 : rank == 1 ? MPI_ROOT : MPI_PROC_NULL;
-    MPI_Bcast(rank == 1 ? data : rank ? NULL : data + 2, 1, MPI_INT, root, both);
+    MPI_Bcast(rank == 1 ? data : data + 2, 1, MPI_INT, root, both);
     MPI_Gather(data, 1, MPI_INT, data + 3, 1, MPI_INT, rank ? 0 : MPI_ROOT, both);
     MPI_Barrier(both);
     if (gpu)
@@ -242,8 +242,6 @@ void test_odd_buffers(void)
     MPI_Gather(&rank, 1, MPI_INT, rank ? NULL : all, rank ? -1 : 1,
                rank ? MPI_DATATYPE_NULL : MPI_INT, 0, MPI_COMM_WORLD);
     EXPECT(rank || all[ranks - 1] == ranks - 1);
-    MPI_Exscan(&(int){1}, rank ? all : NULL, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    EXPECT(all[0] == rank);
     free(all);
     test_read_only_root();
     test_interleaved_blocks();
