@@ -65,9 +65,11 @@ static tutti_status time_out(const tt_waiter *waiter, double waited)
 {
     describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_FAIL});
     tt_set_message("timed out: %s; TUTTI_TIMEOUT sets the limit", tutti_last_error());
-    return !scene_of(waiter) && is_setting_up(waiter->session)
-               ? tt_notes_fail_set_up(waiter->session, TUTTI_ERR_TIMEOUT)
-               : TUTTI_ERR_TIMEOUT;
+    /* Another rank's verdict may have come meanwhile, and is then the first cause. */
+    if (waiter->comm)
+        return tt_comm_fail(waiter->comm, TUTTI_ERR_TIMEOUT);
+    return is_setting_up(waiter->session) ? tt_notes_fail_set_up(waiter->session, TUTTI_ERR_TIMEOUT)
+                                          : TUTTI_ERR_TIMEOUT;
 }
 
 /* To look into a wait takes a message to every rank, so one rank does it for all: the first whose
@@ -162,7 +164,7 @@ static tutti_status fail_all(const tt_session *session, tutti_status status)
     tt_error_keep(&cause, status);
     TT_EACH (comm, &session->comms)
         (void)tt_comm_fail(*comm, tt_error_raise(&cause));
-    return tt_error_raise(&cause);
+    return session->comms.count ? first_failure(session) : tt_error_raise(&cause);
 }
 
 tutti_status tt_queue_test(tt_session *session, uint64_t mark, bool *done)

@@ -241,7 +241,7 @@ static bool ask_the_silent(tt_watch *watch, int rank, tt_letter *letter)
 
 tt_answer *tt_watch_ask(const tutti_comm *comm, int rank, tt_question question)
 {
-    enum { LOOKS = 500, LOOKS_PER_ASKING = 100 };
+    enum { ASKINGS = 5 };
     tt_watch *watch = comm->session->watch;
     tt_answer *answers = calloc((size_t)comm->session->size, sizeof *answers);
     if (!answers)
@@ -251,10 +251,16 @@ tt_answer *tt_watch_ask(const tutti_comm *comm, int rank, tt_question question)
         .kind = TT_QUESTION, .comm = comm->id, .serial = ++watch->serial, .question = question};
     watch->answers = answers;
     tt_watchdog_unlock();
-    for (int look = 0;
-         look < LOOKS && ask_the_silent(watch, rank, look % LOOKS_PER_ASKING ? NULL : &letter);
-         look++)
-        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * QUESTION_TIME / LOOKS)}, NULL);
+    /* Askings are counted, so that this rank gives the others their time even if it is suspended.
+     */
+    bool open = true;
+    for (int asking = 0; asking < ASKINGS && open; asking++) {
+        open = ask_the_silent(watch, rank, &letter);
+        for (const double end = tt_now() + QUESTION_TIME / ASKINGS; open && tt_now() < end;) {
+            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+            open = ask_the_silent(watch, rank, NULL);
+        }
+    }
     tt_watchdog_lock();
     watch->answers = NULL;
     tt_watchdog_unlock();
