@@ -48,7 +48,7 @@ tutti_status tm_engine_open(MPI_Comm comm, int device, tm_engine *engine)
 __attribute__((noinline)) int tm_session_fail(tm_session *session, tutti_status status)
 {
     const bool repeated = session->failed && status != TUTTI_ERR_ARGUMENT;
-    session->failed = true;
+    session->failed |= status != TUTTI_ERR_ARGUMENT;
     return repeated ? tm_error_class(status)
                     : tm_fail(tm_error_class(status), "%s", tutti_last_error());
 }

@@ -17,6 +17,7 @@ typedef struct {
     const tt_collective *op;
     tutti_comm *comm;
     int slots;
+    int own;            /* this rank, if its block for itself needs no slot; else -1 */
     int64_t size, most; /* of an element; elements in a short block */
 } pairing;
 
@@ -42,16 +43,22 @@ static heading *heading_of(const tt_board *board, int owner)
     return (heading *)tt_board_payload(board, owner, board->step, sizeof(heading));
 }
 
-static tutti_status copy_block(const pairing *p, const tt_buffer *buffer, int block, int64_t *slot)
+static int64_t start_of(const tt_buffer *buffer, int block)
 {
-    const int64_t first = buffer->offsets ? buffer->offsets[block] : 0, count = *slot;
-    const bool sending = buffer == &p->op->send;
+    return buffer->offsets ? buffer->offsets[block] : 0;
+}
+
+static inline tutti_status copy_block(const pairing *p, bool sending, int block, void *dense)
+{
+    const tt_buffer *buffer = sending ? &p->op->send : &p->op->recv;
+    const int64_t first = start_of(buffer, block), count = count_of(buffer, block);
+    if (count == 0 || count > p->most)
+        return TUTTI_OK;
     if (!buffer->footprint.dense)
-        return sending ? tt_pack(p->comm->session, buffer, first, count, slot + 1)
-                       : tt_unpack(p->comm->session, slot + 1, buffer, first, count);
+        return sending ? tt_pack(p->comm->session, buffer, first, count, dense)
+                       : tt_unpack(p->comm->session, dense, buffer, first, count);
     void *own = tt_advance(buffer->view.data, first * p->size);
-    if (count)
-        memcpy(sending ? slot + 1 : own, sending ? own : slot + 1, (size_t)(count * p->size));
+    memcpy(sending ? dense : own, sending ? own : dense, (size_t)(count * p->size));
     return TUTTI_OK;
 }
 
@@ -80,8 +87,8 @@ static tutti_status post_blocks(const pairing *p)
     for (int block = 0; block < p->slots; block++) {
         int64_t *slot = slot_of(p, comm->rank, pitch, block);
         *slot = count_of(&op->send, block);
-        if (*slot <= p->most)
-            TT_TRY(copy_block(p, &op->send, block, slot));
+        if (block != p->own)
+            TT_TRY(copy_block(p, true, block, slot + 1));
     }
     tt_step_post_payload(comm, slots_bytes(p, pitch));
     return TUTTI_OK;
@@ -112,15 +119,21 @@ static tutti_status take_blocks(const pairing *p)
     const bool scatters = op->pattern == TT_SCATTER;
     const int first = scatters ? op->root : 0, end = scatters ? op->root + 1 : comm->size;
     uint32_t balance = 0;
+    if (p->own >= 0 && !op->in_place)
+        TT_TRY(copy_block(p, false, p->own,
+                          tt_advance(op->send.view.data, start_of(&op->send, p->own) * p->size)));
+    if (scatters && p->own >= 0)
+        return TUTTI_OK;
     TT_TRY(scatters ? tt_step_await(comm, op->root) : tt_step_await_first(comm, comm->size));
     for (int sender = first; sender < end; sender++) {
         const heading *theirs = heading_of(&comm->board, sender);
+        balance += op->pattern == TT_ALLTOALL ? theirs->balance : 0;
+        if (sender == p->own)
+            continue;
         int64_t *slot = slot_of(p, sender, theirs->pitch, p->slots > 1 ? comm->rank : 0);
         if (*slot != count_of(&op->recv, sender))
             return blame(comm, sender, *slot, count_of(&op->recv, sender));
-        if (*slot <= p->most && !(op->in_place && sender == comm->rank))
-            TT_TRY(copy_block(p, &op->recv, sender, slot));
-        balance += theirs->balance;
+        TT_TRY(copy_block(p, false, sender, slot + 1));
     }
     /* Another rank has found a pair that differs, and its note ends the wait. */
     for (tt_waiter waiter = tt_waiter_for_rank(comm, -1); balance;)
@@ -130,7 +143,8 @@ static tutti_status take_blocks(const pairing *p)
 
 static int64_t longest_short_block(const tutti_comm *comm)
 {
-    return tt_min(4 * TT_KIB, comm->board.stage_bytes / comm->size - TT_CACHE_LINE);
+    const int64_t most = 4 * TT_KIB, room = comm->board.stage_bytes;
+    return (most + TT_CACHE_LINE) * comm->size <= room ? most : room / comm->size - TT_CACHE_LINE;
 }
 
 bool tt_near_pairs_suit(const tt_collective *op)
@@ -156,11 +170,18 @@ tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest)
     tutti_comm *comm = op->comm;
     const tt_pattern_info *pattern = &tt_patterns[op->pattern];
     const int64_t size = tt_size_of(op->type);
-    const pairing p = {op, comm, pattern->send.blocks ? comm->size : 1, size,
+    const bool sends = tt_side_used(pattern->send, comm->rank, op->root),
+               receives = tt_side_used(pattern->recv, comm->rank, op->root);
+    const bool direct = sends && receives && (op->send.footprint.dense || op->in_place);
+    const pairing p = {op,
+                       comm,
+                       pattern->send.blocks ? comm->size : 1,
+                       direct ? comm->rank : -1,
+                       size,
                        longest_short_block(comm) >> __builtin_ctzll((uint64_t)size)};
-    TT_TRY(tt_side_used(pattern->send, comm->rank, op->root) ? post_blocks(&p)
-                                                             : tt_step_empty(comm, false));
-    if (tt_side_used(pattern->recv, comm->rank, op->root))
+    TT_TRY(sends && !(direct && op->pattern == TT_GATHER) ? post_blocks(&p)
+                                                          : tt_step_empty(comm, false));
+    if (receives)
         TT_TRY(take_blocks(&p));
     rest->count = 0;
     if (op->count > p.most) {

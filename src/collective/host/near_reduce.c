@@ -49,8 +49,13 @@ static tutti_status reduce_at_each(tutti_comm *comm, const tt_call *call, int64_
     board->in[me] = tt_element(call, &call->send, tt_block_start(&call->send, block));
     TT_TRY(tt_step_await_first(comm, sources));
 
-    combine(comm, call, call->recv.count,
-            (tt_arrays){.in = board->in, .out = &out, .inputs = sources, .outputs = 1});
+    /* The first result of a scan is a copy, unless it has to be rounded or normalised. */
+    if (sources == 1 && call->reduction != TUTTI_REDUCE_EXACT_SUM &&
+        !tt_type_in(call->type, TT_SMALL_FAMILY))
+        memmove(out, board->in[0], (size_t)bytes);
+    else
+        combine(comm, call, call->recv.count,
+                (tt_arrays){.in = board->in, .out = &out, .inputs = sources, .outputs = 1});
     return TUTTI_OK;
 }
 
