@@ -47,7 +47,7 @@ typedef enum task_kind {
     TASK_XORWOW,   /* these four are uniform, from cuRAND's generators */
     TASK_MRG32K3A,
     TASK_MTGP32,
-    TASK_SOBOL32,
+    TASK_SOBOL64,
 
     TASK_FFT,         /* the type is x's, so a real one goes to complex */
     TASK_FFT_TO_REAL, /* the type is z's; x may be destroyed */

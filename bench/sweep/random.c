@@ -33,7 +33,7 @@ static const feature fills[] = {
     GENERATOR("xorwow", TASK_XORWOW),
     GENERATOR("mrg32k3a", TASK_MRG32K3A),
     GENERATOR("mtgp32", TASK_MTGP32),
-    GENERATOR("sobol32", TASK_SOBOL32),
+    GENERATOR("sobol64", TASK_SOBOL64), /* a GPU would soon use up the 32-bit form's points */
 #endif
     {0}};
 
@@ -65,12 +65,13 @@ static tutti_status call(ours *o, const trial *t, const tutti_view at[ARRAYS])
 
 static step *with_tutti(const side *s)
 {
+    static const tutti_rng_kind generators[] = {TUTTI_RNG_XORWOW, TUTTI_RNG_MRG32K3A,
+                                                TUTTI_RNG_MTGP32, TUTTI_RNG_SOBOL64};
     const int kind = s->trial->feature->kind;
     for (int k = 0; k < OUTCOMES; k++)
         weights[k] = k + 1;
     return call_tutti(s, call,
-                      kind < TASK_XORWOW ? TUTTI_RNG_PHILOX
-                                         : (tutti_rng_kind)(TUTTI_RNG_XORWOW + kind - TASK_XORWOW));
+                      kind < TASK_XORWOW ? TUTTI_RNG_PHILOX : generators[kind - TASK_XORWOW]);
 }
 
 static step *by_hand(const side *s)
