@@ -32,6 +32,7 @@ struct tutti_comm {
     tt_session *session;
     uint64_t id; /* the same on all its ranks, and higher than that of any earlier one of theirs */
     int rank, size, tag;
+    int transforms; /* distributed FFTs that were made on it, and still exist */
     int *session_rank;
     tt_error failure; /* once set, the answer to every call */
     tt_error refusal; /* the latest, and its sequence number */

@@ -264,6 +264,7 @@ tutti_status tutti_dfft_create(tutti_comm *comm, const tutti_dfft_description *d
     if (error.status == TUTTI_OK && made && result) {
         *made = dfft;
         *result = made;
+        comm->transforms++;
         return TUTTI_OK;
     }
     disconnect(&dfft, &error);
@@ -278,6 +279,7 @@ tutti_status tutti_dfft_destroy(tutti_dfft *dfft)
     TT_TRY(tt_require_closed(dfft->comm->session->recorder, __func__));
     tt_error error = {0};
     disconnect(dfft, &error);
+    dfft->comm->transforms--;
     free(dfft);
     return tt_error_raise(&error);
 }

@@ -51,11 +51,21 @@ tutti_status tutti_comm_create(MPI_Comm mpi, const tutti_config *config, tutti_c
     return tt_error_raise(&error);
 }
 
+/* MPI would end the process. A C++ destructor can easily come this late. */
+static tutti_status require_mpi(const char *function)
+{
+    int ended = 0;
+    (void)MPI_Finalized(&ended);
+    return ended ? tt_fail(TUTTI_ERR_STATE, "%s must come before MPI_Finalize", function)
+                 : TUTTI_OK;
+}
+
 tutti_status tutti_comm_split(tutti_comm *parent, int color, int key, tutti_comm **comm)
 {
     TT_REQUIRE(parent);
     TT_TRY(tt_error_raise(&parent->failure));
     TT_TRY(tt_require_closed(parent->session->recorder, __func__));
+    TT_TRY(require_mpi(__func__));
     tutti_status refusal = TUTTI_OK;
     if (!comm)
         refusal = tt_fail(TUTTI_ERR_ARGUMENT, "tutti_comm_split: `comm` is NULL");
@@ -88,6 +98,11 @@ tutti_status tutti_comm_destroy(tutti_comm *comm)
     tutti_recorder *rec = session->recorder;
     const bool last = comm->id == 0;
     TT_TRY(tt_require_closed(rec, __func__));
+    TT_TRY(require_mpi(__func__));
+    if (comm->transforms)
+        return tt_fail(TUTTI_ERR_STATE,
+                       "tutti_comm_destroy: first destroy the %d distributed FFTs that use it",
+                       comm->transforms);
     if (last && session->comms.count > 1)
         return tt_fail(TUTTI_ERR_STATE,
                        "tutti_comm_destroy: first destroy the %zu communicators that were derived "

@@ -183,6 +183,7 @@ static void distributed_transforms(void **state)
         BAD(tutti_dfft_run(rec, dfft, bad.view, box, forward, 0), bad.words);
         BAD(tutti_dfft_run(rec, dfft, box, bad.view, forward, 0), bad.words);
     }
+    BAD_NOW(tutti_comm_destroy(world), "first destroy the 1 distributed FFTs");
     OK(tutti_dfft_destroy(dfft));
 }
 

@@ -95,8 +95,13 @@ int main(int argc, char **argv)
     GIVES(*(int32_t *)fetch(sum) == seven);
     release_all();
     OK(tutti_comm_destroy(world));
+
+    tutti_comm *late = NULL;
+    OK(tutti_comm_create(MPI_COMM_SELF, NULL, &world));
     MPI_Finalize();
-    BAD_NOW(tutti_comm_create(MPI_COMM_WORLD, NULL, &world), "MPI_Finalize");
+    BAD_NOW(tutti_comm_create(MPI_COMM_WORLD, NULL, &late), "MPI_Finalize");
+    BAD_NOW(tutti_comm_dup(world, &late), "MPI_Finalize");
+    BAD_NOW(tutti_comm_destroy(world), "MPI_Finalize");
 
     for (int a = 1; a < argc; a++)
         if (*argv[a]) {
