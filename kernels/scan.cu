@@ -61,7 +61,8 @@ TT_FN carried await(const tt_scan_post *place)
 /* The fold of all tiles before this one, whose own is `total`. */
 TT_FN carried look_back(const tt_scan_arguments &scan, tt_u32 tile, carried total, carried none)
 {
-    __shared__ carried of_warp[WARPS], of_run;
+    __shared__ __align__(16) carried of_warp[WARPS]; /* or its wide loads reach a neighbour */
+    __shared__ carried of_run;
     tt_scan_post *totals = scan.posts + 1, *runs = totals + gridDim.x;
     if (threadIdx.x == 0)
         post(totals + tile, total);
@@ -84,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
     tutti_scan(const __grid_constant__ tt_scan_arguments scan)
 {
     __shared__ tt_u32 tile;
-    __shared__ carried of_warp[WARPS];
+    __shared__ __align__(16) carried of_warp[WARPS];
     const carried none = scan.identity.value.TT_CARRIED;
     const tt_i64 count = scan.live ? scan.each * tt_live_count(scan.live, scan.count / scan.each,
                                                                scan.fault, scan.site)
