@@ -1,6 +1,7 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
 add_job(manual/headers python3 -B ${here}/reference.py Headers)
+add_job(manual/links python3 -B ${here}/reference.py Links)
 foreach(backend cpu cuda)
   if(NOT TUTTI_SANITIZE) # a program that is built as the manual says cannot load that library
     add_job(manual/${backend}/samples ${CMAKE_COMMAND} -E env MPICC=${MPI_C_COMPILER}
