@@ -75,8 +75,7 @@ tutti_program *small_program(tutti_view target)
 
 int main(int argc, char **argv)
 {
-    const suite *const suites[] = {&set_up_suite, &views_suite, &queue_suite, &local_suite,
-                                   &collectives_suite};
+    const suite suites[] = {set_up_suite, views_suite, queue_suite, local_suite, collectives_suite};
     int failures = 0;
     untried = argv + 1;
     BAD_NOW(tutti_comm_create(MPI_COMM_WORLD, NULL, &world), "MPI_Init");
@@ -85,8 +84,7 @@ int main(int argc, char **argv)
     OK(tutti_comm_create(MPI_COMM_SELF, NULL, &world));
     rec = tutti_comm_recorder(world);
     for (size_t s = 0; s < COUNT_OF(suites); s++)
-        failures +=
-            _cmocka_run_group_tests("misuse", suites[s]->tests, suites[s]->count, NULL, NULL);
+        failures += _cmocka_run_group_tests("misuse", suites[s].tests, suites[s].count, NULL, NULL);
 
     /* No refusal has harmed the communicator. */
     const int32_t seven = 7;
