@@ -46,27 +46,49 @@ TT_FN tt_u64 tt_sample_BELOW(tt_stream stream, tt_u64 word, tt_u64 bound)
     return tt_mulhi_u64(word, bound, 0);
 }
 
+/* One try of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). */
+typedef struct {
+    tt_f64 value, x, y, u;
+} tt_gamma_try;
+
+TT_FN tt_f64 tt_gamma_offset(tt_f64 shape)
+{
+    return (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+}
+
+TT_FN tt_gamma_try tt_try_gamma(tt_block block, tt_f64 d)
+{
+    tt_f64 normal[2];
+    tt_polar_f64(sqrt(-2 * tt_log_f64_of_unit(tt_inside_unit(tt_block_half(block, 0)))),
+                 (tt_u64)block.word[2] << 32, normal);
+    const tt_f64 y = 1 / sqrt(9 * d) * normal[0];
+    const tt_gamma_try attempt = {d * ((1 + y) * (1 + y) * (1 + y)), normal[0], y,
+                                  ((tt_f64)block.word[3] + 0.5) * 0x1p-32};
+    return attempt;
+}
+
+/* Most tries pass this, which takes no logarithm. */
+TT_FN bool tt_gamma_is_sure(tt_gamma_try t)
+{
+    return (t.y > -1) & (t.u < 1 - 0.0331 * t.x * t.x * t.x * t.x);
+}
+
 /* A gamma value is the result times exp(*boost), which for a small shape can be far below the
- * smallest f64. From Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
- */
+ * smallest f64. */
 TT_FN tt_f64 tt_gamma_parts(tt_stream *stream, tt_f64 shape, tt_f64 *boost)
 {
-    const tt_f64 d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3, c = 1 / sqrt(9 * d);
+    const tt_f64 d = tt_gamma_offset(shape);
     *boost = 0;
     if (shape < 1)
         *boost =
             tt_log_f64_of_unit(tt_inside_unit(tt_block_half(tt_stream_next(stream), 0))) / shape;
     for (int tries = 0; tries < TT_MOST_TRIES; tries++) {
-        const tt_block block = tt_stream_next(stream);
-        tt_f64 normal[2];
-        tt_polar_f64(sqrt(-2 * tt_log_f64_of_unit(tt_inside_unit(tt_block_half(block, 0)))),
-                     (tt_u64)block.word[2] << 32, normal);
-        const tt_f64 x = normal[0], y = c * x, cube = (1 + y) * (1 + y) * (1 + y),
-                     u = ((tt_f64)block.word[3] + 0.5) * 0x1p-32;
+        const tt_gamma_try t = tt_try_gamma(tt_stream_next(stream), d);
         /* The test is in terms of y, since 1 - cube would lose its digits at a large shape. */
-        if (y > -1 && (u < 1 - 0.0331 * x * x * x * x ||
-                       log(u) < x * x / 2 + d * (3 * (log1p(y) - y) - y * y * (3 + y))))
-            return d * cube;
+        if (tt_gamma_is_sure(t) ||
+            (t.y > -1 &&
+             log(t.u) < t.x * t.x / 2 + d * (3 * (log1p(t.y) - t.y) - t.y * t.y * (3 + t.y))))
+            return t.value;
     }
     return d;
 }
@@ -99,11 +121,13 @@ TT_FN tt_f64 tt_log_poisson(tt_f64 k, tt_f64 mean)
     return (k - mean) - k * log1p((k - mean) / mean) - log(6.283185307179586 * k) / 2 - rest;
 }
 
+enum { TT_SMALL_MEAN = 10 };
+
 /* `none` is exp(-mean). A small mean is inverted term by term. A larger one takes Hoermann's
  * "The transformed rejection method for generating Poisson random variables" (1993). */
 TT_FN tt_f64 tt_sample_POISSON(tt_stream stream, tt_f64 mean, tt_f64 none)
 {
-    if (mean < 10) {
+    if (mean < TT_SMALL_MEAN) {
         /* The terms are taken off u, and it ends in the tail if rounding has left some over. */
         tt_f64 u = tt_inside_unit(tt_block_half(tt_stream_next(&stream), 0)), term = none;
         int k = 0;

@@ -1,7 +1,7 @@
 /* Compiled once for each instruction set, whose name is TT_ISA. */
 #include "backend/cpu/fold_loops.h"
 #include "backend/cpu/memory_loops.h"
-#include "kernels/samplers.h"
+#include "backend/cpu/sample_loops.h"
 
 #define TT_VARIATE(id, value, name)                                                                \
     static void blocks_##id(void *out, uint64_t seed, uint64_t draw, uint64_t first, int64_t n)    \
@@ -26,18 +26,6 @@
 #include "kernels/variates.def"
 #undef TT_VARIATE
 
-#define TT_SAMPLER(id, value, name)                                                                \
-    static void sample_##id(void *out, uint64_t seed, uint64_t draw, const uint64_t *positions,    \
-                            const void *a, const void *b, int64_t n)                               \
-    {                                                                                              \
-        for (int64_t i = 0; i < n; i++)                                                            \
-            ((tt_##name *)out)[i] =                                                                \
-                tt_sample_##id(tt_stream_at(seed, draw, positions[i]), ((const tt_##name *)a)[i],  \
-                               ((const tt_##name *)b)[i]);                                         \
-    }
-#include "kernels/samplers.def"
-#undef TT_SAMPLER
-
 #define TT_SAMPLER(id, value, name) .sample[TT_SAMPLER_##id] = sample_##id,
 #define SCAN_ENTRY(id, type, kind) .scan[TT_FOLD_##kind][TUTTI_##id] = scan_##kind##_##type,
 #define CALL_ENTRY(id, type, name) .call[TT_FN_##name][TUTTI_##id] = name##_##type,
@@ -51,7 +39,7 @@
     .cast[TUTTI_##to_id][TUTTI_##from_id] = cast_##to##_##from,
 #define STORED_ENTRY(id, name, value)                                                              \
     .load[TUTTI_##id] = load_##name, .store[TUTTI_##id] = store_##name,                            \
-    .round[TUTTI_##id] = as_stored_##name,
+    .round[TUTTI_##id] = as_stored_##name, .gather[TUTTI_##id] = gather_##name,
 #define FOLD_ENTRY(id, type, kind) .fold[TT_FOLD_##kind][TUTTI_##id] = kind##_of_##type,
 #define VALUE_ENTRY(id, type, unused)                                                              \
     .select[TUTTI_##id] = sizeof(tt_##type) == 4 ? select_4 : select_8,                            \

@@ -51,6 +51,7 @@ static void advance(cursor *c, int64_t elements)
 TT_FN void copy_elements(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                          size_t size, int64_t count)
 {
+#pragma GCC unroll 8
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_stride, from + i * from_stride, size);
 }

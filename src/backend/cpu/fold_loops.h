@@ -52,8 +52,15 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
                                                  int64_t n)                                        \
     {                                                                                              \
         const tt_##type *x = a;                                                                    \
-        if (fold_##reduction##_##type((tt_##domain)x[0], x, n) loses partial.value.domain)         \
+        const tt_##domain best = fold_##reduction##_##type((tt_##domain)x[0], x, n);               \
+        tt_i64 first = TT_I64_MAX;                                                                 \
+        if (best loses partial.value.domain)                                                       \
             return partial;                                                                        \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            first = tt_min(first, x[i] == (tt_##type)best ? ((const tt_i64 *)b)[i] : TT_I64_MAX);  \
+        if (first != TT_I64_MAX) /* else all are NaN */                                            \
+            return tt_fold_merge(TT_FOLD_ARG##reduction, ID_##domain, partial,                     \
+                                 (tt_partial){{.domain = best}, {.i64 = first}});                  \
         for (int64_t i = 0; i < n; i++) {                                                          \
             const tt_partial next = {{.domain = (tt_##domain)x[i]},                                \
                                      {.i64 = ((const tt_i64 *)b)[i]}};                             \

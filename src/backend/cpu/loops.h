@@ -26,6 +26,10 @@ typedef struct tt_chain_loops {
     tt_map_loop *select[TT_VALUE_TYPES];
 
     tt_load_loop *load[TUTTI_TYPE_COUNT];
+    /* Loads the elements with given numbers. It does nothing and returns false if one is past
+     * `length`. */
+    bool (*gather[TUTTI_TYPE_COUNT])(void *values, const void *elements, int64_t stride,
+                                     int64_t length, const int64_t *numbers, int64_t n);
     tt_store_loop *store[TT_VALUE_TYPES];
     /* Between records and an array for each field, by whether a field has 8 bytes or 4, and by
      * their number. A field whose array is NULL is not written. */

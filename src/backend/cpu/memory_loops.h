@@ -23,6 +23,14 @@
 #define STORE_ONE(name, value, stride)                                                             \
     ELEMENT(name, elements, stride) = NARROW(name, ((const tt_##value *)values)[i])
 
+static bool all_below(const int64_t *numbers, int64_t n, int64_t length)
+{
+    int64_t signs = 0;
+    for (int64_t i = 0; i < n; i++)
+        signs |= numbers[i] | (int64_t)((uint64_t)length - 1 - (uint64_t)numbers[i]);
+    return signs >= 0;
+}
+
 /* Strides that the compiler knows give vector moves. */
 #define STORED(id, name, value)                                                                    \
     static void load_##name(void *values, const void *elements, int64_t stride, int64_t n)         \
@@ -53,6 +61,16 @@
             for (int64_t i = 0; i < n; i++)                                                        \
                 STORE_ONE(name, value, stride);                                                    \
         }                                                                                          \
+    }                                                                                              \
+    static bool gather_##name(void *values, const void *elements, int64_t stride, int64_t length,  \
+                              const int64_t *numbers, int64_t n)                                   \
+    {                                                                                              \
+        if (!all_below(numbers, n, length))                                                        \
+            return false;                                                                          \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)((tt_##value *)values)[i] =         \
+            (tt_##value)tt_widen_##name(                                                           \
+                *(const tt_##name *)tt_advance(elements, numbers[i] * stride));                    \
+        return true;                                                                               \
     }                                                                                              \
     MAP_LOOP(as_stored_##name, tt_##value, tt_##value, tt_##value,                                 \
              (tt_##value)tt_widen_##name(NARROW(name, a[i])))

@@ -130,7 +130,7 @@ static int64_t fit_width(const tt_tiles *tiles, size_t rooms)
     int64_t bytes = 1, value_bytes = 4, most = MOST;
     TT_EACH (node, &chain->nodes) {
         value_bytes = node->uniform ? value_bytes : tt_max(value_bytes, tt_size_of(node->type));
-        most = node->code == TT_NODE_RANDOM ? TT_TILE : most;
+        most = node->code == TT_NODE_RANDOM || node->code == TT_NODE_SAMPLE ? TT_TILE : most;
     }
     TT_EACH (operand, &chain->operands) {
         bytes += operand->role == TT_ELEMENTS && operand->step[INNER]

@@ -44,6 +44,11 @@ static void look_up(const tile *t, const tt_node *node, char *out)
     const int64_t *index = t->cells[node->arg[0]].values, size = tt_size_of(node->type);
     const int32_t *wanted = t->cells[node->arg[1]].values;
     const int64_t *live = t->cells[node->arg[2]].values, length = live ? *live : axis.extent;
+    if (t->tiles->loops->gather[stored] &&
+        t->tiles->loops->gather[stored](
+            out, tt_advance(table->view.data, part_offset(table, node->part)), axis.stride, length,
+            index, t->rows * t->width))
+        return;
     for (int64_t i = 0; i < t->rows * t->width; i++, out += size) {
         if ((uint64_t)index[i] >= (uint64_t)length) {
             if (!wanted || wanted[i])
