@@ -48,10 +48,12 @@ static const char *word_for(trait which, int choice)
     static const char *const layouts[LAYOUTS] = {"dense",   "plain",   "offset",
                                                  "strided", "records", "in-place"},
                              *const ways[WAYS] = {"", "alone", "grouped", "recorded", "preloaded"};
+    static const char *const reductions[TUTTI_REDUCE_COUNT] = {
+        "sum", "prod", "min", "max", [TUTTI_REDUCE_AND] = "and", "or", "xor"};
     switch (which) {
     case TYPE: return choice < TUTTI_TYPE_COUNT ? tutti_type_name((tutti_type)choice) : "";
     case REDUCTION:
-        return choice < TUTTI_REDUCE_COUNT ? tutti_reduction_name((tutti_reduce_kind)choice) : "";
+        return choice < TUTTI_REDUCE_COUNT && reductions[choice] ? reductions[choice] : "";
     case LAYOUT: return choice < LAYOUTS ? layouts[choice] : "";
     default: return choice < WAYS ? ways[choice] : "";
     }

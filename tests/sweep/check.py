@@ -24,7 +24,7 @@ def sweep(ranks, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     names = {row["row"] for row in rows}
-    assert rows and len(names) == len(rows)
+    assert rows and len(names) == len(rows) and not any(" " in name for name in names)
     assert [row["speedup"] for row in rows] == sorted(row["speedup"] for row in rows)
     for row in rows:
         assert (row["wrong"], row["ranks"], row["backend"]) == (None, ranks, backend), row
@@ -42,7 +42,7 @@ rows, order = sweep(3, "--only", "collective/f32/offset/alone/preloaded/1021", *
 assert len(order) == 16 and len(order["allreduce"]) == 2 * 4, order
 assert "gatherv/f32/offset/preloaded/1021" in order["gatherv"]
 
-_, order = sweep(1, "--only", "copy/zip/f64/strided/grouped/70001", *ALL)
+_, order = sweep(1, "--only", "copy/zip/allreduce/f64/i16/strided/grouped/70001", *ALL)
 assert {"pack", "zip-scan", "zip-argmax"} <= set(order), order
 _, order = sweep(1, "--only", "rng/f32/i32/strided/recorded/10007", *ALL)
 assert len(order) == 11, order
