@@ -66,6 +66,7 @@ static bool describe_side(const tm_call *call, const tm_buffer *buffer, const vo
     const tm_arguments *arguments = call->arguments;
     const tm_communicator *communicator = call->communicator;
     side->mirror = NULL;
+    side->low = side->high = 0;
     if (!tm_side_is_used(side))
         return true;
     if (base == MPI_IN_PLACE || !(call->plain ? tm_datatype_recall(buffer->type, &side->type)
@@ -73,7 +74,6 @@ static bool describe_side(const tm_call *call, const tm_buffer *buffer, const vo
         return false;
     side->base = tt_advance(base, 0);
     side->blocks = role & TM_BLOCKS;
-    side->low = side->high = 0;
     /* Between two groups, a reduce-scatter has blocks for its own, and the rest for the other. */
     const int blocks = !side->blocks         ? 1
                        : call->info->reduces ? communicator->size
@@ -82,8 +82,9 @@ static bool describe_side(const tm_call *call, const tm_buffer *buffer, const vo
         return list_runs(call, buffer, blocks, side);
     side->runs = 1;
     side->counts = NULL;
-    side->count = arguments->collective == TM_REDUCE_SCATTER ? call->send.counts[communicator->rank]
-                                                             : buffer->count * blocks;
+    side->count = arguments->collective == TM_REDUCE_SCATTER
+                      ? count_at(arguments, arguments->send.counts, communicator->rank)
+                      : buffer->count * blocks;
     cover(side, 0, side->count);
     return side->count >= 0;
 }

@@ -117,7 +117,8 @@ static int value(const trial *t, int from, int to, int index)
 static int *int_at(const buffer *b, int *whole, int block, int index)
 {
     const int within = index % 2 ? layouts[b->layout].second : layouts[b->layout].first;
-    return whole + b->origin + (b->starts[block] + index / 2) * layouts[b->layout].extent + within;
+    return whole + b->origin + (int64_t)(b->starts[block] + index / 2) * layouts[b->layout].extent +
+           within;
 }
 
 /* A v-form's blocks lie backwards and apart, at negative displacements. */
@@ -135,7 +136,7 @@ static buffer lay_out(const trial *t, bool sending)
         b.places[k] = b.starts[k] * per_pair;
     }
     b.count = b.counts[0];
-    const size_t room = (size_t)((t->pairs + 1) * b.blocks * layouts[b.layout].extent);
+    const size_t room = (size_t)((int64_t)(t->pairs + 1) * b.blocks * layouts[b.layout].extent);
     b.origin = 8 + (backwards ? room : 0);
     b.ints = room + 16;
     b.host = zeros(b.ints, sizeof(int));

@@ -152,7 +152,7 @@ bool tt_near_pairs_suit(const tt_collective *op)
     const tutti_comm *comm = op->comm;
     /* A stage must have a slot for each rank, and an element's size must be a power of two. */
     return !comm->gpu && comm->host.layout.islands == 1 && comm->size > 1 &&
-           comm->size <= TT_MIB / (2 * TT_CACHE_LINE) && op->type != TUTTI_ACCUMULATOR;
+           comm->size <= TT_MIB / TT_CACHE_LINE / 2 && op->type != TUTTI_ACCUMULATOR;
 }
 
 static void drop_short_blocks(const pairing *p, tt_buffer *buffer, int64_t *counts)

@@ -79,7 +79,9 @@ static tutti_status scan_in_line(tutti_comm *comm, const tt_call *call, int64_t 
 }
 
 /* In a round, each rank reduces one slice, straight from every input into every output. A buffer
- * that the others cannot map is stood in for by its owner's stage, with slice j in row j. */
+ * that the others cannot map is stood in for by its owner's stage, with slice j in row j. An
+ * allreduce's result is not written to each such stage: their owners fetch it from its reducer's
+ * stage of the next step. */
 typedef struct {
     tutti_comm *comm;
     const tt_call *call;
@@ -87,6 +89,7 @@ typedef struct {
     bool scattered;
     int64_t size;
     tt_side slices; /* of the send buffer, this round */
+    uint64_t step;  /* in which the round's inputs were posted */
     int64_t first;  /* how far earlier rounds have come: in the whole, or in each block */
 } reduction_round;
 
@@ -116,24 +119,22 @@ static int64_t slice_count(const reduction_round *r, int slice)
                : tt_block_count(&r->slices, slice);
 }
 
-static char *stage_row(const reduction_round *r, int owner, uint64_t step, int slice)
+static char *stage_row(const reduction_round *r, int owner, int slice)
 {
-    return tt_board_stage(&r->comm->board, owner, step) +
+    return tt_board_stage(&r->comm->board, owner, r->step) +
            slice * tt_round_up(r->slices.count * r->size, TT_CACHE_LINE);
 }
 
-static void copy_rows(const reduction_round *r, uint64_t step, bool in)
+static void copy_rows(const reduction_round *r, bool in)
 {
     for (int slice = 0; slice < r->ranks; slice++) {
         const size_t bytes = (size_t)(slice_count(r, slice) * r->size);
         if (slice == r->me || bytes == 0)
             continue;
         if (in)
-            memcpy(stage_row(r, r->me, step, slice), r->call->send.base + slice_offset(r, slice),
-                   bytes);
+            memcpy(stage_row(r, r->me, slice), r->call->send.base + slice_offset(r, slice), bytes);
         else
-            memcpy(r->call->recv.base + slice_offset(r, slice), stage_row(r, r->me, step, slice),
-                   bytes);
+            memcpy(r->call->recv.base + slice_offset(r, slice), stage_row(r, r->me, slice), bytes);
     }
 }
 
@@ -141,7 +142,7 @@ static whereabouts posted_by(const reduction_round *r, int local)
 {
     const tt_board *board = &r->comm->board;
     whereabouts where;
-    memcpy(&where, tt_board_payload(board, local, board->step, sizeof where), sizeof where);
+    memcpy(&where, tt_board_payload(board, local, r->step, sizeof where), sizeof where);
     return where;
 }
 
@@ -157,7 +158,20 @@ static tutti_status find_slice(const reduction_round *r, int owner, bool send, c
     if (buffer != STAGED)
         return tt_step_reach(r->comm, owner, buffer + offset, slice_count(r, r->me) * r->size,
                              address);
-    *address = stage_row(r, owner, r->comm->board.step, r->me);
+    *address = stage_row(r, owner, r->me);
+    return TUTTI_OK;
+}
+
+static tutti_status fetch_totals(const reduction_round *r)
+{
+    for (int k = 1; k < r->ranks; k++) {
+        const int slice = (r->me + k) % r->ranks;
+        TT_TRY(tt_step_await(r->comm, slice));
+        if (slice_count(r, slice))
+            memcpy(r->call->recv.base + slice_offset(r, slice),
+                   tt_board_stage(&r->comm->board, slice, r->step + 1),
+                   (size_t)(slice_count(r, slice) * r->size));
+    }
     return TUTTI_OK;
 }
 
@@ -166,6 +180,7 @@ static tutti_status reduce_my_slice(const reduction_round *r)
     tt_board *board = &r->comm->board;
     const int prefix = tt_call_prefix(r->call);
     int outputs = 0;
+    bool fetched = false;
     char *address = NULL;
     if (slice_count(r, r->me) == 0)
         return TUTTI_OK;
@@ -178,9 +193,16 @@ static tutti_status reduce_my_slice(const reduction_round *r)
             outputs += prefix != TT_TOTAL;
             continue;
         }
+        if (r->call->pattern == TT_ALLREDUCE && owner != r->me &&
+            posted_by(r, owner).recv == STAGED) {
+            fetched = true;
+            continue;
+        }
         TT_TRY(find_slice(r, owner, false, &address));
         board->out[outputs++] = address;
     }
+    if (fetched)
+        board->out[outputs++] = tt_board_stage(board, r->me, r->step + 1);
     combine(r->comm, r->call, slice_count(r, r->me),
             (tt_arrays){.in = board->in,
                         .out = board->out,
@@ -208,11 +230,11 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
         written_by_others ? tt_heap_file_offset(comm->host.heap, call->recv.base) : 0};
     while (r.first < call->count) {
         TT_TRY(tt_step_begin(comm, mine.send == STAGED || mine.recv == STAGED));
-        const uint64_t step = board->step;
+        r.step = board->step;
         cut_slices(&r, row);
         if (mine.send == STAGED && read_by_others)
-            copy_rows(&r, step, true);
-        memcpy(tt_board_payload(board, r.me, step, sizeof mine), &mine, sizeof mine);
+            copy_rows(&r, true);
+        memcpy(tt_board_payload(board, r.me, r.step, sizeof mine), &mine, sizeof mine);
         tt_step_post(comm);
         TT_TRY(tt_step_await_first(comm, r.ranks));
 
@@ -221,10 +243,14 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
             staged |= posted_by(&r, local).send == STAGED || posted_by(&r, local).recv == STAGED;
         if (!staged)
             cut_slices(&r, call->count);
+        TT_TRY(tt_step_begin(comm, staged));
         TT_TRY(reduce_my_slice(&r));
-        TT_TRY(tt_step_empty(comm, true));
-        if (mine.recv == STAGED)
-            copy_rows(&r, step, false);
+        tt_step_post(comm);
+        if (mine.recv == STAGED && call->pattern == TT_ALLREDUCE)
+            TT_TRY(fetch_totals(&r));
+        TT_TRY(tt_step_await_first(comm, r.ranks));
+        if (mine.recv == STAGED && call->pattern != TT_ALLREDUCE)
+            copy_rows(&r, false);
         r.first += r.scattered ? r.slices.count : r.slices.end;
     }
     /* A rank that fails after its last post may reuse its input while another still reads it. */

@@ -83,8 +83,10 @@ static tutti_status share_in_rounds(const sharing *s, int64_t longest)
     tt_board *board = &comm->board;
     const char *data = s->call->send.base;
     const int64_t bytes = tt_call_sends(s->call, s->me) ? bytes_from(s, s->me) : 0;
+    /* Short pieces let readers start early, but with many sources each round is a barrier. */
+    const int64_t shortest = (s->sources > 2 ? 128 : 16) * TT_KIB;
     const int64_t piece =
-        tt_min(board->stage_bytes, tt_max(16 * TT_KIB, tt_round_up(longest / 8, TT_CACHE_LINE)));
+        tt_min(board->stage_bytes, tt_max(shortest, tt_round_up(longest / 8, TT_CACHE_LINE)));
     const int64_t mine = bytes ? tt_heap_file_offset(comm->host.heap, data) : 0;
     bool staged = true, mapped = false;
     board->offsets[s->me] = mine;
