@@ -36,34 +36,42 @@ struct tt_note {
     double arrival;      /* of one that is received */
 };
 
-/* Returns whether the note is on its way. */
-static bool post_in_session(tt_session *session, int to, const letter *contents)
+static tutti_status post_in_session(tt_session *session, int to, const letter *contents)
 {
-    tt_note *note = to == session->rank ? NULL : malloc(sizeof *note);
-    if (!note || tt_reserve(&session->outbox, session->outbox.count + 1) != TUTTI_OK) {
-        free(note);
-        return false;
-    }
+    if (to == session->rank)
+        return TUTTI_OK;
+    TT_TRY(tt_reserve(&session->outbox, session->outbox.count + 1));
+    tt_note *note = malloc(sizeof *note);
+    if (!note)
+        return tt_out_of_memory("a note to another rank");
     note->letter = *contents;
     /* Synchronous, so that shutting down can tell when every note has been taken. */
-    if (MPI_Issend(&note->letter, sizeof note->letter, MPI_BYTE, to, NOTE_TAG, session->mpi,
-                   &note->request) != MPI_SUCCESS) {
+    const tutti_status status = TT_MPI(MPI_Issend, &note->letter, sizeof note->letter, MPI_BYTE, to,
+                                       NOTE_TAG, session->mpi, &note->request);
+    if (status == TUTTI_OK)
+        session->outbox.at[session->outbox.count++] = note;
+    else
         free(note);
-        return false;
-    }
-    session->outbox.at[session->outbox.count++] = note;
-    return true;
+    return status;
 }
 
-static bool post(tutti_comm *comm, int peer, const letter *contents)
+static tt_claim latest_transfer(const tutti_comm *comm, int peer, int side)
+{
+    const tt_transfer *connecting = comm->connecting;
+    return connecting && connecting->peer == peer
+               ? tt_claim_of(tt_signature_of_transfer(connecting), connecting->site)
+               : tt_ledger_find_transfer(&comm->ledger, side == TT_SENDING ? TT_SEND : TT_RECV,
+                                         peer, UINT64_MAX);
+}
+
+static tutti_status post(tutti_comm *comm, int peer, const letter *contents)
 {
     letter addressed = *contents;
     addressed.from = comm->rank;
     addressed.comm = comm->id;
     memcpy(addressed.queued, comm->links[peer].queued, sizeof addressed.queued);
     for (int side = 0; side < 2 && contents->kind == POSITION; side++)
-        addressed.latest[side] = tt_ledger_find_transfer(
-            &comm->ledger, side == TT_SENDING ? TT_SEND : TT_RECV, peer, UINT64_MAX);
+        addressed.latest[side] = latest_transfer(comm, peer, side);
     return post_in_session(comm->session, comm->session_rank[peer], &addressed);
 }
 
@@ -115,9 +123,7 @@ void tt_notes_send_failure(tutti_comm *comm, int peer)
 tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer)
 {
     const uint64_t *pieces = comm->links[peer].pieces;
-    return post(comm, peer, &(letter){.kind = PIECES, .pieces = {pieces[0], pieces[1]}})
-               ? TUTTI_OK
-               : tt_fail(TUTTI_ERR_SYSTEM, "cannot send a note to rank %d", peer);
+    return post(comm, peer, &(letter){.kind = PIECES, .pieces = {pieces[0], pieces[1]}});
 }
 
 static void discard(tt_session *session, size_t place)

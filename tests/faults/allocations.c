@@ -54,23 +54,28 @@ BARE static bool refuses(const void *caller)
     return refused;
 }
 
-#define REFUSABLE(Result, name, refusal, parameters, arguments)                                    \
+/* A sanitizer that is linked statically has its allocators in this program, under other names. */
+#define REFUSABLE(Result, name, refusal, parameters, arguments, exempt)                            \
+    __attribute__((weak)) __typeof__(name) __interceptor_##name;                                   \
     BARE Result name parameters                                                                    \
     {                                                                                              \
-        static __typeof__(name) *next;                                                             \
+        static __typeof__(name) *next = __interceptor_##name;                                      \
         if (!next)                                                                                 \
             *(void **)&next = dlsym(RTLD_NEXT, #name);                                             \
-        return refuses(__builtin_return_address(0)) ? refusal : next arguments;                    \
+        return !(exempt) && refuses(__builtin_return_address(0)) ? refusal : next arguments;       \
     }
 
+/* Without the link of the list in which tt_abandon keeps memory, a leak checker reports that. */
+#define IS_FOR_LEAK_CHECKER(size) (__interceptor_malloc && (size) == 2 * sizeof(void *))
+
 /* clang-format off */
-REFUSABLE(void *, malloc, NULL, (size_t size), (size))
-REFUSABLE(void *, calloc, NULL, (size_t count, size_t size), (count, size))
-REFUSABLE(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
-REFUSABLE(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
-REFUSABLE(char *, strdup, NULL, (const char *text), (text))
+REFUSABLE(void *, malloc, NULL, (size_t size), (size), IS_FOR_LEAK_CHECKER(size))
+REFUSABLE(void *, calloc, NULL, (size_t count, size_t size), (count, size), false)
+REFUSABLE(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size), false)
+REFUSABLE(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size), false)
+REFUSABLE(char *, strdup, NULL, (const char *text), (text), false)
 REFUSABLE(void *, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int file, off_t offset),
-          (at, size, access, flags, file, offset))
+          (at, size, access, flags, file, offset), false)
 /* clang-format on */
 
 typedef struct {

@@ -209,9 +209,13 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
                                 (int)tt_max(comm->rank, next->peer)};
         const tt_team team = {
             .fabric = &comm->host, .size = 2, .me = comm->rank > next->peer, .members = members};
-        for (int sender = 0; sender < 2; sender++)
-            TT_TRY(add_cable(comm, &team, sender,
-                             (tt_cable){.key = key_of_pair(next->peer, sender == team.me)}));
+        tutti_status status = TUTTI_OK;
+        comm->connecting = next;
+        for (int sender = 0; sender < 2 && status == TUTTI_OK; sender++)
+            status = add_cable(comm, &team, sender,
+                               (tt_cable){.key = key_of_pair(next->peer, sender == team.me)});
+        comm->connecting = NULL;
+        TT_TRY(status);
     }
 }
 
