@@ -9,7 +9,8 @@ static void allocation(void **state)
     BAD(tutti_alloc(world, TUTTI_F32, 1, NULL), "`view` is NULL");
     BAD(tutti_alloc(world, TUTTI_F32, -1, &view), "negative");
     BAD(tutti_alloc(world, TUTTI_F32, INT64_MAX, &view), "too large");
-    FAILS(tutti_alloc(world, TUTTI_U8, INT64_C(1) << 56, &view), TUTTI_ERR_MEMORY, "memory");
+    FAILS(tutti_alloc(world, TUTTI_U8, INT64_C(1) << 56, &view), TUTTI_ERR_MEMORY,
+          "72057594037927936 bytes");
     BAD(tutti_alloc_host(NULL, TUTTI_F32, 1, &view), "`comm` is NULL");
     BAD(tutti_alloc_host(world, TUTTI_F32, 1, NULL), "`view` is NULL");
     BAD(tutti_alloc_host(world, TUTTI_C128, INT64_C(1) << 60, &view), "too large");
