@@ -17,11 +17,12 @@ const char *__ubsan_default_options(void)
     return "print_stacktrace=1";
 }
 
-/* MPI's libraries keep no frame pointers, so their names match only what they allocate directly. */
+/* MPI's libraries keep no frame pointers, so their names match only what they allocate directly.
+ * What they get from vasprintf shows no frame of theirs; libtutti does not call that. */
 const char *__lsan_default_suppressions(void)
 {
     return "leak:libmpi.so\nleak:libmpich.so\nleak:libopen-pal.so\nleak:libopen-rte.so\n"
-           "leak:libpmix.so\nleak:libevent\nleak:mca_\n";
+           "leak:libpmix.so\nleak:libevent\nleak:mca_\nleak:vasprintf\n";
 }
 
 /* MPI's plug-ins stay loaded, so that they still have names at the end. */
