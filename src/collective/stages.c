@@ -58,7 +58,7 @@ static tutti_status barrier(tt_fabric *fabric, const tt_call *call)
         TT_TRY(tt_heap_area(fabric->heap, TT_AREA_PARTIAL, &token));
         TT_TRY(far_stage(fabric,
                          &(tt_call){.pattern = TT_ALLREDUCE,
-                                    .type = TUTTI_F32,
+                                    .type = TUTTI_U32, /* any bits add with no trap */
                                     .count = 1,
                                     .send = tt_one_block(token, 1),
                                     .recv = tt_one_block(token, 1)},

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <complex.h>
+#include <fenv.h>
 #include <math.h>
 
 enum { COUNT = 67 };
@@ -57,6 +58,16 @@ static void test_nan(void)
     EXPECT(isnan(values[0]) && (isnan(values[1]) || values[1] == ranks - 1) && isinf(values[2]));
 }
 
+/* A program may trap on these, so a barrier must not do arithmetic on what a reduce left behind. */
+static void test_exception_flags(void)
+{
+    MPI_Reduce(&(float){5e37F}, &(float){0}, 1, MPI_FLOAT, MPI_MAX, 0, MPI_COMM_WORLD);
+    feclearexcept(FE_ALL_EXCEPT);
+    for (int k = 0; k < 8; k++)
+        MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(!fetestexcept(FE_OVERFLOW | FE_INVALID));
+}
+
 void test_reductions(void)
 {
     const MPI_Op integer[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
@@ -90,4 +101,5 @@ void test_reductions(void)
     LOCATED(float, MPI_FLOAT_INT);
     LOCATED(double, MPI_DOUBLE_INT);
     test_nan();
+    test_exception_flags();
 }

@@ -1,6 +1,6 @@
 add_executable(plain-mpi preload/main.c preload/mistakes.c preload/programs.c preload/reductions.c preload/shapes.c
                          preload/support.c)
-target_link_libraries(plain-mpi PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(plain-mpi PRIVATE MPI::MPI_C Threads::Threads m ${CMAKE_DL_LIBS})
 set_target_properties(plain-mpi PROPERTIES ENABLE_EXPORTS ON)
 
 add_library(mock-driver SHARED preload/mock_driver.c)
