@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 static _Thread_local int me;
 static int everybody;
@@ -84,6 +85,18 @@ int __wrap_madvise(void *address, size_t bytes, int advice)
 {
     errno = EINVAL;
     return -1;
+}
+
+/* Likewise for the kernel's copies, whose two lists have parts of the same lengths. */
+ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long parts,
+                         const struct iovec *from, unsigned long from_parts, unsigned long flags)
+{
+    size_t bytes = 0;
+    for (unsigned long p = 0; p < parts; p++) {
+        memcpy(to[p].iov_base, from[p].iov_base, to[p].iov_len);
+        bytes += to[p].iov_len;
+    }
+    return (ssize_t)bytes;
 }
 
 static int answer(int *result, int value)

@@ -18,11 +18,12 @@ const char *__ubsan_default_options(void)
 }
 
 /* MPI's libraries keep no frame pointers, so their names match only what they allocate directly.
- * What they get from vasprintf shows no frame of theirs; libtutti does not call that. */
+ * What they get from vasprintf shows no frame of theirs; libtutti does not call that.
+ * The loader is exempt by default too, but not behind a test's own malloc. */
 const char *__lsan_default_suppressions(void)
 {
     return "leak:libmpi.so\nleak:libmpich.so\nleak:libopen-pal.so\nleak:libopen-rte.so\n"
-           "leak:libpmix.so\nleak:libevent\nleak:mca_\nleak:vasprintf\n";
+           "leak:libpmix.so\nleak:libevent\nleak:mca_\nleak:vasprintf\nleak:_dl_map_object_deps\n";
 }
 
 /* MPI's plug-ins stay loaded, so that they still have names at the end. */
