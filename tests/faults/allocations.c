@@ -16,7 +16,7 @@
 /* The allocators run before any sanitizer has started. */
 #define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
 
-enum { CALLERS = 3, MOST_PLACES = 4096, MOST_RANKS = 64, COUNT = 40000 };
+enum { CALLERS = 2, MOST_PLACES = 4096, MOST_RANKS = 64, COUNT = 40000 };
 
 static _Thread_local bool armed;
 static uint64_t places[MOST_PLACES];
