@@ -128,9 +128,10 @@ static tutti_status blame_pair(const tt_collective *op, const char *site)
     struct offer {
         int64_t count;
         tt_claim call;
-    } *sent = calloc(2 * (size_t)comm->size, sizeof *sent), *offered = sent + comm->size;
+    } *sent = calloc(2 * (size_t)comm->size, sizeof *sent);
     if (!sent)
         return tt_comm_fail(comm, tt_out_of_memory("the counts of a mismatch"));
+    struct offer *offered = sent + comm->size;
     const tt_claim call = tt_claim_of(tt_signature_of(op, comm->size), site);
     for (int peer = 0; peer < comm->size; peer++)
         sent[peer] = (struct offer){count_with(op, true, peer), call};

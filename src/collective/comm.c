@@ -278,7 +278,10 @@ static void fail(tutti_comm *comm, tutti_status status, bool spread)
     if (first ? spread : alarm->found_here)
         tt_notes_send_failure(comm, -1);
     tt_board_withdraw(comm);
-    tt_device_comm_abort(comm);
+    const bool drained = tt_device_comm_abort(comm);
+    tt_watchdog_lock();
+    alarm->drained = drained;
+    tt_watchdog_unlock();
 }
 
 tutti_status tt_comm_fail_quietly(tutti_comm *comm, tutti_status status)

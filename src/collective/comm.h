@@ -25,7 +25,8 @@ typedef struct tt_alarm {
     tt_error cause; /* in the words for other ranks */
     double time;
     bool found_here; /* by this rank's watchdog */
-    bool heeded;     /* the rank's own thread has failed the communicator */
+    bool heeded;     /* the rank's own thread has failed the communicator, */
+    bool drained;    /* and has then seen the GPU's queue empty */
 } tt_alarm;
 
 struct tutti_comm {

@@ -32,7 +32,8 @@ typedef struct {
 
 struct tt_note {
     letter letter;
-    MPI_Request request; /* of one that is sent */
+    MPI_Request request; /* of one that is sent, */
+    int to;              /* and its recipient in the session */
     double arrival;      /* of one that is received */
 };
 
@@ -45,6 +46,7 @@ static tutti_status post_in_session(tt_session *session, int to, const letter *c
     if (!note)
         return tt_out_of_memory("a note to another rank");
     note->letter = *contents;
+    note->to = to;
     /* Synchronous, so that shutting down can tell when every note has been taken. */
     const tutti_status status = TT_MPI(MPI_Issend, &note->letter, sizeof note->letter, MPI_BYTE, to,
                                        NOTE_TAG, session->mpi, &note->request);
@@ -87,17 +89,28 @@ static letter position_of(const tutti_comm *comm)
         .kind = POSITION, .sequence = comm->ledger.sequence, .chain = comm->ledger.chain};
 }
 
-void tt_notes_send_position(tutti_comm *comm, int peer)
+/* A rank that is always the last to come never reads its notes, so it has only one position
+ * waiting. The next audit sends a newer one. */
+static void post_position(tutti_comm *comm, int peer)
 {
     const letter position = position_of(comm);
+    TT_EACH (note, &comm->session->outbox)
+        if ((*note)->to == comm->session_rank[peer] && (*note)->letter.comm == comm->id &&
+            (*note)->letter.kind == POSITION)
+            return;
+    post(comm, peer, &position);
+}
+
+void tt_notes_send_position(tutti_comm *comm, int peer)
+{
     if (comm->failure.status != TUTTI_OK)
         return;
     if (comm->rank > 0)
-        post(comm, comm->rank - 1, &position);
+        post_position(comm, comm->rank - 1);
     if (comm->rank + 1 < comm->size)
-        post(comm, comm->rank + 1, &position);
+        post_position(comm, comm->rank + 1);
     if (peer >= 0 && abs(peer - comm->rank) > 1)
-        post(comm, peer, &position);
+        post_position(comm, peer);
 }
 
 void tt_notes_send_refusal(tutti_comm *comm, tutti_status status, const char *site)

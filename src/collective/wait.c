@@ -111,6 +111,12 @@ static void audit(const tt_waiter *waiter)
         tt_notes_send_position(*comm, -1);
 }
 
+static double longest_gap(const tt_settings *settings)
+{
+    return settings->timeout > 0 && settings->timeout < 2 * LONGEST_GAP ? settings->timeout / 2
+                                                                        : LONGEST_GAP;
+}
+
 tutti_status tt_waiter_look_around(tt_waiter *waiter)
 {
     tt_session *session = waiter->session;
@@ -118,8 +124,8 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
     if (waiter->start == 0) {
         waiter->start = now;
         waiter->next_audit = FIRST_AUDIT;
-    } else if (now - waiter->last_look > LONGEST_GAP) {
-        waiter->start += now - waiter->last_look - LONGEST_GAP;
+    } else if (now - waiter->last_look > longest_gap(&session->settings)) {
+        waiter->start += now - waiter->last_look;
     }
     waiter->last_look = now;
     const double waited = now - waiter->start;
@@ -171,12 +177,14 @@ tutti_status tt_queue_test(tt_session *session, uint64_t mark, bool *done)
 {
     tt_backend *backend = session->backend;
     *done = true;
-    if (backend->device) {
-        const tutti_status status = backend->device->reached(backend, mark, done);
-        if (status != TUTTI_OK)
-            return fail_all(session, status);
-        /* The watchdog, or a near rank that gave up, lets the queue through with nothing done. */
+    const tutti_status status =
+        backend->device ? backend->device->reached(backend, mark, done) : TUTTI_OK;
+    if (status != TUTTI_OK)
+        return fail_all(session, status);
+    /* The watchdog, or a near rank that gave up, lets the queue through with nothing done. */
+    if (atomic_load(&session->alarmed))
         tt_watch_heed_alarms(session);
+    if (backend->device) {
         TT_EACH (comm, &session->comms)
             if (tt_comm_fail(*comm, tt_device_comm_check(*comm)) == TUTTI_OK && *done && mark == 0)
                 __atomic_store_n(&(*comm)->ledger.confirmed, (*comm)->ledger.sequence,

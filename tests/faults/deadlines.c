@@ -16,13 +16,14 @@ static void expect_blame(tutti_status status, int culprit, const char *fate)
     DOES_NOT_SAY("and for");
 }
 
-/* The culprit has not heard of the failure yet, but does so in its next call. */
+/* The culprit hears of the failure from its watchdog, with no need to communicate. */
 static void clear_up(const step *s, bool culprit)
 {
     set_deadlines(world, LONG, 0);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (culprit)
-        REFUSED(tutti_barrier(rec, s->comm), TUTTI_ERR_TIMEOUT, "has waited");
+    for (int look = 0; culprit && look < 6000 && tutti_wait(rec) == TUTTI_OK; look++)
+        pause_for(0.01);
+    REFUSED(tutti_wait(rec), TUTTI_ERR_TIMEOUT, "has waited");
     bury(s->comm, TUTTI_ERR_TIMEOUT);
     OK(tutti_program_destroy(s->program));
     check_sound(world);

@@ -128,19 +128,20 @@ bool tt_device_comm_release(tutti_comm *comm)
 }
 
 /* What is still queued may write to the user's memory, so it is given time to run out. */
-void tt_device_comm_abort(tutti_comm *comm)
+bool tt_device_comm_abort(tutti_comm *comm)
 {
     tt_backend *backend = comm->session->backend;
+    bool done = false;
     if (!comm->gpu)
-        return;
+        return true;
     open_gates(comm);
     tt_wires_start_closing(comm, true);
-    const double end = tt_now() + 2;
-    for (bool done = false; !done && tt_now() < end; sched_yield()) {
+    for (const double end = tt_now() + 2; !done && tt_now() < end; sched_yield()) {
         open_gates(comm);
         if (backend->device->reached(backend, 0, &done) != TUTTI_OK)
             break;
     }
+    return done;
 }
 
 tutti_status tt_device_comm_check(tutti_comm *comm)

@@ -45,8 +45,8 @@ tutti_status tt_device_comm_disconnect(tutti_comm *comm);
  * Returns whether it has to be repeated, for the waits that the queue comes to later. */
 bool tt_device_comm_release(tutti_comm *comm);
 
-/* Lets the queue run through everything that waits for another rank. */
-void tt_device_comm_abort(tutti_comm *comm);
+/* Lets the queue run through everything that waits for another rank. Returns whether it has. */
+bool tt_device_comm_abort(tutti_comm *comm);
 
 /* Whether work that the queue has passed can be trusted. */
 tutti_status tt_device_comm_check(tutti_comm *comm);

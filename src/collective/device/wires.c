@@ -149,10 +149,10 @@ static tutti_status connect_family(tutti_comm *comm, int bit, int shift)
     const tt_layout *layout = &comm->device.layout;
     if (find_cable(comm, key_of(bit, shift)))
         return TUTTI_OK;
-    int *places = calloc(2 * (size_t)layout->islands, sizeof *places),
-        *members = places + layout->islands;
+    int *places = calloc(2 * (size_t)layout->islands, sizeof *places);
     if (!places)
         return tt_out_of_memory("an NCCL communicator");
+    int *members = places + layout->islands;
     tt_team team = {.fabric = &comm->host, .members = members};
     const int lane = layout->local + layout->widest - shift * (layout->island >> bit & 1);
     for (int island = 0; island < layout->islands; island++) {

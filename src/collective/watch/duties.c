@@ -67,12 +67,6 @@ static void describe_position(tutti_comm *comm, const tt_letter *asked, tt_answe
                        ? tt_ledger_find_transfer(
                              ledger, TT_SEND, tt_comm_rank_of(comm, asked->from), question->number)
                        : tt_ledger_claim(ledger, answer->sequence);
-    if (question->purpose != TT_ASK_TO_WARN && question->purpose != TT_ASK_TO_FAIL)
-        return;
-    /* A job that is killed before its deadline then leaves records all the same. */
-    if (question->purpose == TT_ASK_TO_WARN)
-        tt_flight_write_unasked(comm);
-    atomic_store(question->purpose == TT_ASK_TO_WARN ? &comm->warned : &comm->summoned, tt_now());
 }
 
 static void answer(tt_watch *watch, const tt_letter *asked)
@@ -80,10 +74,18 @@ static void answer(tt_watch *watch, const tt_letter *asked)
     tt_letter reply = {.kind = TT_ANSWER,
                        .serial = asked->serial,
                        .answer = {.given = true, .stall = tt_watch_current_stall(watch)}};
-    tutti_comm *comm = find_comm(watch, asked->comm, asked->from);
-    if (comm && asked->question.purpose != TT_ASK_ALIVE)
+    const int purpose = (int)asked->question.purpose;
+    tutti_comm *comm = purpose == TT_ASK_ALIVE ? NULL : find_comm(watch, asked->comm, asked->from);
+    if (comm)
         describe_position(comm, asked, &reply.answer);
     tt_mail_send(&watch->mail, asked->from, &reply);
+    const double now = tt_now();
+    if (comm && purpose == TT_ASK_TO_FAIL)
+        atomic_store(&comm->summoned, now);
+    /* A job that is killed before its deadline then leaves records all the same. They are written
+     * after the answer, since that may be slow, and not again for a question that is repeated. */
+    if (comm && purpose == TT_ASK_TO_WARN && atomic_exchange(&comm->warned, now) < now - 2 * ROUND)
+        tt_flight_write_unasked(comm);
 }
 
 static int next_rank(const tt_watch *watch)
@@ -120,7 +122,13 @@ static void listen_for_next(tt_watch *watch)
     const double timeout = watch->session->settings.timeout;
     if (timeout == 0)
         return;
-    watch->silence = watch->asked ? watch->silence + 1 : 0;
+    /* Ranks that go on making calls are in touch, even if their watchdogs are not. */
+    uint64_t calls = 0;
+    TT_EACH (comm, &watch->session->comms)
+        calls += tt_ledger_latest(&(*comm)->ledger) +
+                 __atomic_load_n(&(*comm)->ledger.details, __ATOMIC_RELAXED);
+    watch->silence = watch->asked && calls == watch->calls ? watch->silence + 1 : 0;
+    watch->calls = calls;
     if (watch->heard && watch->silence * ROUND > timeout + GRACE)
         report_loss(watch, next_rank(watch),
                     tt_fail(TUTTI_ERR_TIMEOUT,
@@ -159,10 +167,10 @@ double tt_watch_do_duties(tt_watch *watch)
     for (tt_letter letter; tt_mail_receive(&watch->mail, &letter);)
         take_letter(watch, &letter);
     double pause = make_round(watch);
-    /* Until the rank's own thread takes over, each gate that the queue reaches must be opened. */
+    /* Each gate that the queue reaches must be opened, until it has been seen empty. */
     TT_EACH (comm, &watch->session->comms) {
         const tt_alarm *alarm = &(*comm)->alarm;
-        if (alarm->cause.status != TUTTI_OK && !alarm->heeded && tt_device_comm_release(*comm))
+        if (alarm->cause.status != TUTTI_OK && !alarm->drained && tt_device_comm_release(*comm))
             pause = fmin(pause, fmin(1e-3 + (tt_now() - alarm->time) / 1e3, 0.1));
     }
     return pause;

@@ -215,34 +215,19 @@ static bool receive_near(tt_mail *mail, tt_letter *letter)
     return false;
 }
 
-/* Once a rank has been heard from at one of its addresses, the others are not needed. */
-static void prefer(tt_mail_address *address, uint32_t source)
-{
-    bool published = false;
-    for (int k = 0; k < TT_MAIL_INTERFACES; k++)
-        published |= address->interface[k] == source;
-    for (int k = 0; k < TT_MAIL_INTERFACES && published; k++)
-        address->interface[k] = k ? 0 : source;
-}
-
 /* It gives up after a few strays, so that a flood of them cannot keep the lock. */
 static bool receive_far(tt_mail *mail, tt_letter *letter)
 {
     enum { MOST_STRAYS = 64 };
     const uint64_t *token = mail->addresses[mail->session->rank].token;
     for (int strays = 0; mail->socket >= 0 && strays < MOST_STRAYS; strays++) {
-        struct sockaddr_in source = {0};
-        socklen_t length = sizeof source;
-        const ssize_t bytes = recvfrom(mail->socket, letter, sizeof *letter, MSG_TRUNC,
-                                       (struct sockaddr *)&source, &length);
+        const ssize_t bytes = recv(mail->socket, letter, sizeof *letter, MSG_TRUNC);
         if (bytes < 0)
             break;
         if (bytes == sizeof *letter &&
             ((letter->token[0] ^ token[0]) | (letter->token[1] ^ token[1])) == 0 &&
-            letter->from >= 0 && letter->from < mail->session->size) {
-            prefer(&mail->addresses[letter->from], source.sin_addr.s_addr);
+            letter->from >= 0 && letter->from < mail->session->size)
             return true;
-        }
     }
     return false;
 }

@@ -24,6 +24,7 @@ struct tt_watch {
     /* On a GPU, it listens for the next rank: `silence` counts the rounds since it was asked. */
     bool heard, asked;
     int silence, rounds_to_ask;
+    uint64_t calls; /* that this rank had made by the last round */
 };
 
 /* Guards all watches, and of a session what the watchdog uses: the list of communicators, their
