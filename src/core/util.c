@@ -1,7 +1,6 @@
 #include "core/util.h"
 
 #include <locale.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -36,15 +35,13 @@ double tt_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* LeakSanitizer's, where that is loaded. */
+__attribute__((weak)) void __lsan_ignore_object(const void *memory);
+
 void tt_abandon(void *memory)
 {
-    /* A list keeps it reachable, so that leak checkers report only real leaks. */
-    static _Atomic(void **) abandoned;
-    void **entry = malloc(2 * sizeof *entry);
-    if (entry) {
-        entry[0] = memory;
-        entry[1] = atomic_exchange(&abandoned, entry);
-    }
+    if (memory && __lsan_ignore_object)
+        __lsan_ignore_object(memory);
 }
 
 tutti_status tt_grow(void *array, size_t *capacity, size_t needed, size_t element_size)
