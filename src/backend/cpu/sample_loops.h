@@ -46,7 +46,7 @@ static bool try_BETA(tt_f64 *out, streams s, tt_f64 a, tt_f64 b)
     try_gammas(out, s, 0, a);
     try_gammas(other, s, 1, b);
     for (int64_t i = 0; i < s.n; i++)
-        out[i] = (out[i] < 0) | (other[i] < 0) ? -1 : out[i] / (out[i] + other[i]);
+        out[i] = ((out[i] < 0) | (other[i] < 0)) ? -1 : out[i] / (out[i] + other[i]);
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool try_POISSON(tt_f64 *restrict out, streams s, tt_f64 mean, tt_f64 non
     }
     for (int k = 0; k <= 2 * mean + 3 && term > 0x1p-60; term *= mean / ++k)
         for (int64_t i = 0; i < s.n; i++) {
-            out[i] = (out[i] < 0) & (left[i] <= term) ? k : out[i];
+            out[i] = ((out[i] < 0) & (left[i] <= term)) ? k : out[i];
             left[i] -= term;
         }
     return true;
