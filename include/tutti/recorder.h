@@ -17,7 +17,8 @@ TUTTI_API tutti_recorder *tutti_at(tutti_recorder *rec, const char *site);
 #define TUTTI_HERE(rec) tutti_at(rec, __FILE__ ":" TUTTI_QUOTE(__LINE__))
 
 /* Returns when all queued work is done. Only this and a ticket vouch for results: success from an
- * operation means that it was queued. */
+ * operation means that it was queued. On the CPU, though, a lone collective has finished when its
+ * call returns, with its final status. */
 TUTTI_API tutti_status tutti_wait(tutti_recorder *rec);
 
 /* The cudaStream_t on which work is queued, or NULL on the CPU. */

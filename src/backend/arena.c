@@ -79,6 +79,7 @@ tutti_status tt_arena_alloc(tt_arena *arena, tt_segment *segment)
 
 void tt_arena_free(tt_arena *arena, tt_segment *segment)
 {
+    arena->frees++;
     TT_EACH (used, &arena->used) {
         if (used->base != segment->base)
             continue;

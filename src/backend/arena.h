@@ -15,6 +15,7 @@ typedef struct tt_arena {
     tt_arena_address address;
     int numa_node; /* of the pages that it gives from now on, or -1 */
     int64_t file_bytes;
+    uint64_t frees;             /* so far; each has given some file offsets new pages */
     TT_VECTOR(tt_segment) used; /* by file offset */
 } tt_arena;
 
