@@ -25,7 +25,7 @@ static void aftermath_allows_a_new_communicator(void **state)
 static void stall(int signal)
 {
     (void)signal;
-    sleep(2);
+    sleep(3);
 }
 
 /* Makes this thread stall in a moment, wherever it is then. */

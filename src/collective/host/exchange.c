@@ -145,10 +145,10 @@ static tutti_status give_up(const tt_exchange *exchange, tutti_status status)
         status = flow->done ? status : tt_comm_fail(flow->transfer->comm, status);
     tt_error cause = {0};
     tt_error_keep(&cause, status);
-    const double end = tt_now() + 0.1;
+    const double start = tt_now();
     for (tt_flow *flow = first; flow < last; flow++)
         if (!flow->done && flow->started && !is_near(flow->transfer))
-            tt_far_abandon(flow, end);
+            tt_far_abandon(flow, start);
     return tt_error_raise(&cause);
 }
 

@@ -54,8 +54,9 @@ tutti_status tt_exchange_finish(tt_exchange *exchange, tutti_status status);
 tutti_status tt_near_step(tt_flow *flow, bool *progress);
 tutti_status tt_far_step(tt_flow *flow, bool *progress);
 
-/* Gives messages that are under way until the time `end` to arrive, and then leaves them to MPI. */
-void tt_far_abandon(tt_flow *flow, double end);
+/* Gives messages that are under way a moment from `start` to arrive, and then leaves them to MPI.
+ */
+void tt_far_abandon(tt_flow *flow, double start);
 
 void tt_far_close(tt_session *session);
 

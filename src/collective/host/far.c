@@ -192,9 +192,12 @@ static void disown_landing(tt_peer_arena *landing)
     landing->outgrown.count = 0;
 }
 
-void tt_far_abandon(tt_flow *flow, double end)
+void tt_far_abandon(tt_flow *flow, double start)
 {
     const tt_transfer *t = flow->transfer;
+    /* A send may never be matched. A receive that outlives its cancelling has been, and until it
+     * ends, the sender's MPI reads the sender's buffer. */
+    const double end = start + (t->sending ? 0.1 : 1);
     bool in_use = false;
     /* This rank may have learnt of the failure from a third, whose note the peer has not seen. */
     if (t->sending && flow->flying)
@@ -214,6 +217,11 @@ void tt_far_abandon(tt_flow *flow, double end)
     }
     if (in_use && flow->direct && !t->sending)
         disown_landing(&t->comm->session->landing);
+    /* So that tutti_free leaves it mapped. */
+    tt_allocation *source =
+        in_use && t->sending ? tt_heap_find(&t->comm->session->host_heap, flow->direct) : NULL;
+    if (source)
+        source->holders++;
     (in_use ? tt_abandon : free)(flow->head);
     for (int k = 0; k < TT_FAR_BOUNCES; k++)
         (in_use ? tt_abandon : free)(flow->bounce[k]);
