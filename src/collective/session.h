@@ -67,6 +67,7 @@ typedef struct tt_session {
     tt_roll roll;
     TT_VECTOR(char *) spare_heads, spare_pieces; /* see host/far.c, */
     tt_peer_arena landing;                       /* and for this second mapping of the arena too */
+    uint64_t landing_frees; /* the arena's count, when MPI last forgot that mapping's pages */
     TT_VECTOR(tt_import) imports;
     char mpi_version[128];
 } tt_session;

@@ -46,6 +46,26 @@ static void count_moved(tt_flow *flow, int64_t bytes)
     t->comm->links[t->peer].served[t->sending] += flow->moved == t->bytes;
 }
 
+static const tt_segment *window_at(const tt_peer_arena *landing, size_t k)
+{
+    return k ? &landing->outgrown.at[k - 1] : &landing->window;
+}
+
+/* MPI keeps pages pinned for RDMA until it sees their addresses given up. Freeing a segment shows
+ * it only the first mapping's, and a later segment has new pages at the same place in the second.
+ */
+static void refresh_landing(tt_session *session)
+{
+    if (session->landing_frees == session->cpu->arena.frees)
+        return;
+    session->landing_frees = session->cpu->arena.frees;
+    for (size_t k = 0; k <= session->landing.outgrown.count; k++) {
+        const tt_segment *window = window_at(&session->landing, k);
+        if (window->base)
+            (void)madvise(window->base, (size_t)window->bytes, MADV_DONTNEED);
+    }
+}
+
 /* Sets `direct`, for a transfer that has pieces. */
 static tutti_status find_way(tt_flow *flow)
 {
@@ -56,6 +76,7 @@ static tutti_status find_way(tt_flow *flow)
         return TUTTI_OK;
     }
     const int64_t offset = tt_heap_file_offset(&session->host_heap, t->data);
+    refresh_landing(session);
     session->landing.descriptor = session->cpu->arena.address.descriptor;
     return offset < 0 ? TUTTI_OK
                       : tt_peer_arena_reach(&session->landing, offset, t->bytes, &flow->direct);
@@ -183,7 +204,7 @@ tutti_status tt_far_step(tt_flow *flow, bool *progress)
 static void disown_landing(tt_peer_arena *landing)
 {
     for (size_t k = 0; k <= landing->outgrown.count; k++) {
-        const tt_segment *window = k ? &landing->outgrown.at[k - 1] : &landing->window;
+        const tt_segment *window = window_at(landing, k);
         if (window->base)
             (void)mmap(window->base, (size_t)window->bytes, PROT_READ | PROT_WRITE,
                        MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
