@@ -255,13 +255,13 @@ static tutti_status exchange_band(journey *band, int k, const station *whole, in
 
 /* All between the grid in `space` and the buffer in which axis `k` is whole, which is where an
  * inverse is and a forward transform ends. The bands take turns at two work spaces. */
-static tutti_status add_bands(journey *j, int k, const tutti_view *space)
+static tutti_status add_bands(journey *j, int k, int64_t height, const tutti_view *space)
 {
     const tutti_dfft *dfft = j->dfft;
     const bool forward = j->direction == TUTTI_FFT_FORWARD;
     const int low = tt_dfft_view_axis(dfft, k);
     const unsigned axes = TUTTI_AXIS(space->axes) - TUTTI_AXIS(low + 1);
-    const int64_t rows = rows_each(dfft, k), height = band_rows(dfft, k);
+    const int64_t rows = rows_each(dfft, k);
     if (forward) {
         j->at = exchange_station(dfft, k, k, rows);
         settle(j, &j->at);
@@ -311,12 +311,12 @@ static tutti_status add_ops(journey *j, const tutti_view *out)
         axes |= at <= last ? TUTTI_AXIS(tt_dfft_view_axis(dfft, whole)) : 0;
         if (move == moves || !dfft->along[k])
             continue;
-        const bool banded = tt_min(at, at + step) < last && band_rows(dfft, k);
-        if (step < 0 || !banded)
+        const int64_t band = tt_min(at, at + step) < last ? band_rows(dfft, k) : 0;
+        if (step < 0 || !band)
             TT_TRY(add_leg(j, exchange_station(dfft, k, whole, rows_each(dfft, k)), axes));
-        if (step < 0 && banded)
-            return add_bands(j, k, out);
-        TT_TRY(banded ? add_bands(j, k, &in) : add_exchange(j, k, next));
+        if (step < 0 && band)
+            return add_bands(j, k, band, out);
+        TT_TRY(band ? add_bands(j, k, band, &in) : add_exchange(j, k, next));
         axes = 0;
     }
     if (!j->at.own && is_in_the_way(&j->at.view, out))

@@ -209,7 +209,7 @@ static bool place_in_waits(batch *r)
             continue;
         const uint64_t free_to_run = beside(r, k) & r->sliced & ~taken;
         int first = k, last = k;
-        while (free_to_run & bit(first - 1))
+        while (first > 1 && free_to_run & bit(first - 1))
             first--;
         while (last < r->count && free_to_run & bit(last + 1))
             last++;

@@ -135,7 +135,7 @@ static void add_spans(tt_trace *trace, uint64_t first, FILE *text)
     for (uint64_t k = first; k < trace->written; k++) {
         const span *s = &trace->ring[k % SPANS];
         add_event(trace, s, 0, text);
-        if (s->stamp >= 0)
+        if (trace->session->backend->device && s->stamp >= 0)
             add_device_event(trace, *s, text);
     }
     (void)fputs(ENDING, text);
@@ -187,7 +187,7 @@ void tt_trace_end(tt_trace *trace)
         return;
     span *s = &trace->open[trace->depth];
     s->end = tt_now();
-    if (s->stamp >= 0)
+    if (backend->device && s->stamp >= 0)
         backend->device->stamp(backend, s->stamp + 1);
     trace->ring[trace->ended++ % SPANS] = *s;
     /* After a failure the job may end at any time. Else the device has most likely finished the

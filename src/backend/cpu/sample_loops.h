@@ -60,11 +60,13 @@ static bool try_POISSON(tt_f64 *restrict out, streams s, tt_f64 mean, tt_f64 non
         left[i] = tt_inside_unit(tt_block_half(block_of(s, i, 0), 0));
         out[i] = -1;
     }
-    for (int k = 0; k <= 2 * mean + 3 && term > 0x1p-60; term *= mean / ++k)
+    for (int k = 0; k <= (int)(2 * mean) + 3 && term > 0x1p-60; k++) {
         for (int64_t i = 0; i < s.n; i++) {
             out[i] = ((out[i] < 0) & (left[i] <= term)) ? k : out[i];
             left[i] -= term;
         }
+        term *= mean / (k + 1);
+    }
     return true;
 }
 
