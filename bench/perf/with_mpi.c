@@ -24,6 +24,8 @@ static entries interposed;
 static MPI_Datatype type_of(tutti_type type)
 {
     switch (type) {
+    case TUTTI_I32_LOC: return MPI_2INT;
+    case TUTTI_F32_LOC: return MPI_FLOAT_INT;
     case TUTTI_I8: return MPI_INT8_T;
     case TUTTI_U8: return MPI_UINT8_T;
     case TUTTI_I16: return MPI_INT16_T;
@@ -78,10 +80,11 @@ static void issue_uneven(const entries *mpi, const job *j, MPI_Datatype type, MP
  * broadcast. */
 static inline void issue_through(const entries *mpi, const job *j)
 {
-    MPI_Op reductions[] = {
-        [TUTTI_REDUCE_SUM] = MPI_SUM, [TUTTI_REDUCE_PROD] = MPI_PROD, [TUTTI_REDUCE_MIN] = MPI_MIN,
-        [TUTTI_REDUCE_MAX] = MPI_MAX, [TUTTI_REDUCE_AND] = MPI_BAND,  [TUTTI_REDUCE_OR] = MPI_BOR,
-        [TUTTI_REDUCE_XOR] = MPI_BXOR};
+    MPI_Op reductions[] = {[TUTTI_REDUCE_SUM] = MPI_SUM,      [TUTTI_REDUCE_PROD] = MPI_PROD,
+                           [TUTTI_REDUCE_MIN] = MPI_MIN,      [TUTTI_REDUCE_MAX] = MPI_MAX,
+                           [TUTTI_REDUCE_AND] = MPI_BAND,     [TUTTI_REDUCE_OR] = MPI_BOR,
+                           [TUTTI_REDUCE_XOR] = MPI_BXOR,     [TUTTI_REDUCE_MINLOC] = MPI_MINLOC,
+                           [TUTTI_REDUCE_MAXLOC] = MPI_MAXLOC};
     MPI_Op op = reductions[j->reduction];
     MPI_Datatype type = type_of(j->type);
     MPI_Comm world = MPI_COMM_WORLD;

@@ -27,7 +27,6 @@ static const char *refusal(const job *j)
            : j->collective == ALLTOALL && j->in_place       ? "an alltoall in place"
            : j->type == TUTTI_I16 || j->type >= TUTTI_C64   ? "this type"
            : j->reduction >= TUTTI_REDUCE_AND               ? "a bitwise reduction"
-           : j->reduction == TUTTI_REDUCE_PREMUL_SUM        ? "mulsum in this program"
                                                             : NULL;
 }
 
@@ -62,14 +61,26 @@ static void issue_uneven(const job *j, ncclDataType_t type, ncclRedOp_t op)
     group(false);
 }
 
-static void issue(const job *j)
+/* A job's factor is always 2, so each type needs one pre-multiplied sum. They go with `world`. */
+static ncclRedOp_t reduction_of(const job *j)
 {
     static const ncclRedOp_t reductions[] = {[TUTTI_REDUCE_SUM] = ncclSum,
                                              [TUTTI_REDUCE_PROD] = ncclProd,
                                              [TUTTI_REDUCE_MIN] = ncclMin,
                                              [TUTTI_REDUCE_MAX] = ncclMax,
                                              [TUTTI_REDUCE_AVG] = ncclAvg};
-    const ncclRedOp_t op = reductions[j->reduction];
+    static ncclRedOp_t doubling[TUTTI_TYPE_COUNT];
+    if (j->reduction != TUTTI_REDUCE_PREMUL_SUM)
+        return reductions[j->reduction];
+    if (doubling[j->type] < ncclNumOps)
+        NCCL(ncclRedOpCreatePreMulSum(&doubling[j->type], (void *)j->factor, type_of(j->type),
+                                      ncclScalarHostImmediate, world));
+    return doubling[j->type];
+}
+
+static void issue(const job *j)
+{
+    const ncclRedOp_t op = reduction_of(j);
     const ncclDataType_t type = type_of(j->type);
     const size_t count = (size_t)j->count;
     if (j->blocks) {
