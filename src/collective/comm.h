@@ -18,6 +18,7 @@ typedef struct tt_link {
     uint64_t recorded[2];                /* sends and receives in programs */
     uint64_t cells[2], cells_freed;      /* of its near queues */
     uint64_t pieces[2], peers_pieces[2]; /* of paced GPU transfers, that each end has queued */
+    int64_t unconfirmed;                 /* bytes sent far since it was last seen to receive */
 } tt_link;
 
 /* A failure as the watchdog knows it, under its lock. */

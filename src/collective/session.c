@@ -335,9 +335,6 @@ tutti_status tt_session_close(tt_session *session)
     }
     for (int r = 0; session->peers && r < session->size; r++)
         tt_peer_arena_close(&session->peers[r].arena);
-    TT_EACH (head, &session->spare_heads)
-        free(*head);
-    free(session->spare_heads.at);
     free(session->comms.at);
     free(session->peers);
     if (is_stranded(session))

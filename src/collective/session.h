@@ -65,8 +65,9 @@ typedef struct tt_session {
     uint64_t next_id; /* no communicator of this rank has had this id or a higher one */
     TT_VECTOR(tt_note *) inbox, outbox;
     tt_roll roll;
-    TT_VECTOR(char *) spare_heads, spare_pieces; /* see host/far.c, */
-    tt_peer_arena landing;                       /* and for this second mapping of the arena too */
+    TT_VECTOR(char *) spare_buffers; /* see host/far.c, */
+    int64_t lent_buffers;
+    tt_peer_arena landing;  /* and for this second mapping of the arena too */
     uint64_t landing_frees; /* the arena's count, when MPI last forgot that mapping's pages */
     TT_VECTOR(tt_import) imports;
     char mpi_version[128];

@@ -4,7 +4,7 @@
 
 #include "collective/wait.h"
 
-enum { TT_FAR_WINDOW = 4, TT_FAR_BOUNCES = 2 };
+enum { TT_FAR_WINDOW = 16 };
 
 /* Goes ahead of a transfer's data, and is compared before any of that is taken. */
 typedef struct tt_header {
@@ -12,6 +12,12 @@ typedef struct tt_header {
     int64_t count;
     uint32_t type, pairing; /* for the message */
 } tt_header;
+
+/* One message of a far transfer. */
+typedef struct tt_piece {
+    MPI_Request request;
+    char *buffer; /* the library's, or NULL */
+} tt_piece;
 
 /* A transfer under way. */
 typedef struct tt_flow {
@@ -22,12 +28,9 @@ typedef struct tt_flow {
     /* Near: a send that is read in place is done when its receiver has freed this many cells. */
     uint64_t last_cell;
     /* Far: */
-    char *head;
-    char *direct; /* where MPI finds the pieces, or NULL if they take turns in: */
-    char *bounce[TT_FAR_BOUNCES];
-    int64_t landed; /* bytes that MPI is done with */
-    int oldest, flying;
-    MPI_Request request[TT_FAR_WINDOW];
+    char *direct;           /* where MPI finds the pieces, or NULL if they go through buffers */
+    int64_t posted, landed; /* pieces that MPI has been given, and that it is done with */
+    tt_piece piece[TT_FAR_WINDOW];
 } tt_flow;
 
 typedef struct tt_exchange {

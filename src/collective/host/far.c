@@ -1,7 +1,7 @@
-/* A transfer between far ranks, over MPI. The first message, the head, has the header and lands in
- * a buffer of the library's. It carries the data too, or half of it, if that saves TCP a handshake.
- * The rest follows in pieces. A sender that disagrees can thus write inside the receiver's view,
- * never outside, and the head exposes it.
+/* A transfer between far ranks, over MPI, as a stream of pieces. Each is short enough for TCP to
+ * send with no handshake, and to be still in the cache when it is copied out. The first, the head,
+ * also has the header, and lands in a buffer of the library's. A sender that disagrees can thus
+ * write inside the receiver's view, never outside, and the head exposes it.
  *
  * MPI cannot cancel a receive whose data has begun to come, and would go on writing long after a
  * failure. So it is never given the user's own addresses to write to. Pieces land in the arena
@@ -13,37 +13,62 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#define HEAD_DATA (63 * TT_KIB)
-#define PIECE_BYTES (2 * TT_MIB)
-enum { HEAD_OFFSET = 32, MOST_SPARE_PIECES = 4 };
+#define PIECE_BYTES (63 * TT_KIB)
+enum { HEADER_BYTES = 32, MOST_BUFFERS = 256 };
 
-/* The bytes in the message that starts at byte `first`. */
-static int64_t message_bytes(const tt_transfer *t, int64_t first, bool head)
+/* MPI keeps what comes before its receive, however much. So a sender stops after FIRST_PIECES until
+ * the head is received, and then makes sure of one piece in every PACE. */
+enum { FIRST_PIECES = 5, PACE = TT_FAR_WINDOW / 2 };
+
+/* The bytes in the piece that starts at byte `first`. */
+static int64_t piece_bytes(const tt_transfer *t, int64_t first)
 {
-    if (head && t->bytes > 2 * HEAD_DATA)
-        return 0;
-    return tt_min(t->bytes - first, tt_flow_fit(t, head ? HEAD_DATA : PIECE_BYTES));
+    return tt_min(t->bytes - first, tt_flow_fit(t, PIECE_BYTES));
 }
 
-static tutti_status post(tt_flow *flow, void *data, int64_t bytes)
+static tutti_status borrow(tt_session *session, char **buffer)
 {
-    const tt_transfer *t = flow->transfer;
-    const tutti_comm *comm = t->comm;
-    MPI_Request *request = &flow->request[(flow->oldest + flow->flying) % TT_FAR_WINDOW];
-    const int peer = comm->session_rank[t->peer];
-    TT_TRY(t->sending ? TT_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, peer, comm->tag,
-                               comm->session->mpi, request)
-                      : TT_MPI(MPI_Irecv, data, (int)bytes, MPI_BYTE, peer, comm->tag,
-                               comm->session->mpi, request));
-    flow->flying++;
-    return TUTTI_OK;
+    *buffer = session->spare_buffers.count
+                  ? session->spare_buffers.at[--session->spare_buffers.count]
+                  : malloc(HEADER_BYTES + PIECE_BYTES);
+    session->lent_buffers += *buffer != NULL;
+    return *buffer ? TUTTI_OK : tt_out_of_memory("a piece of a message");
 }
 
-static void count_moved(tt_flow *flow, int64_t bytes)
+static void give_back(tt_session *session, char *buffer)
+{
+    session->lent_buffers--;
+    if (session->spare_buffers.count == MOST_BUFFERS ||
+        tt_push(&session->spare_buffers, buffer) != TUTTI_OK)
+        free(buffer);
+}
+
+/* Whether the next piece is sent only when its receive has been posted. Transfers that are too
+ * short to wait for that are counted, so that a run of them cannot get far ahead either. */
+static bool is_confirmed(const tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
-    flow->moved += bytes;
-    t->comm->links[t->peer].served[t->sending] += flow->moved == t->bytes;
+    if (t->bytes <= PIECE_BYTES)
+        return false;
+    if (flow->posted > 0)
+        return flow->posted % PACE == 0 && t->bytes - flow->moved > PACE * PIECE_BYTES;
+    int64_t *unconfirmed = &t->comm->links[t->peer].unconfirmed;
+    *unconfirmed += t->bytes;
+    if (t->bytes <= FIRST_PIECES * PIECE_BYTES && *unconfirmed <= TT_FAR_WINDOW * PIECE_BYTES)
+        return false;
+    *unconfirmed = 0;
+    return true;
+}
+
+static tutti_status post(tt_flow *flow, void *data, int64_t bytes, MPI_Request *request)
+{
+    const tt_transfer *t = flow->transfer;
+    const int peer = t->comm->session_rank[t->peer], tag = t->comm->tag;
+    MPI_Comm mpi = t->comm->session->mpi;
+    return !t->sending ? TT_MPI(MPI_Irecv, data, (int)bytes, MPI_BYTE, peer, tag, mpi, request)
+           : is_confirmed(flow)
+               ? TT_MPI(MPI_Issend, data, (int)bytes, MPI_BYTE, peer, tag, mpi, request)
+               : TT_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, peer, tag, mpi, request);
 }
 
 static const tt_segment *window_at(const tt_peer_arena *landing, size_t k)
@@ -66,7 +91,7 @@ static void refresh_landing(tt_session *session)
     }
 }
 
-/* Sets `direct`, for a transfer that has pieces. */
+/* Sets `direct`, for a transfer that has more than a head. */
 static tutti_status find_way(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
@@ -82,82 +107,63 @@ static tutti_status find_way(tt_flow *flow)
                       : tt_peer_arena_reach(&session->landing, offset, t->bytes, &flow->direct);
 }
 
-static tutti_status post_head(tt_flow *flow)
+static tutti_status post_piece(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
-    tt_session *session = t->comm->session;
-    const int64_t bytes = message_bytes(t, 0, true);
-    flow->started = true;
-    flow->direct = flow->bounce[0] = flow->bounce[1] = NULL;
-    flow->landed = flow->oldest = flow->flying = 0;
-    flow->head = session->spare_heads.count ? session->spare_heads.at[--session->spare_heads.count]
-                                            : malloc(HEAD_OFFSET + HEAD_DATA);
-    if (!flow->head)
-        return tt_out_of_memory("a message");
-    TT_TRY(bytes < t->bytes ? find_way(flow) : TUTTI_OK);
-    count_moved(flow, bytes);
-    if (!t->sending)
-        return post(flow, flow->head, HEAD_OFFSET + HEAD_DATA);
-    const tt_header header = tt_header_of(t);
-    memset(flow->head, 0, HEAD_OFFSET);
-    memcpy(flow->head, &header, sizeof header);
-    tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
-    return post(flow, flow->head, HEAD_OFFSET + bytes);
+    const int64_t first = flow->moved, bytes = piece_bytes(t, first);
+    const int64_t header_bytes = flow->posted ? 0 : HEADER_BYTES;
+    tt_piece *piece = &flow->piece[flow->posted % TT_FAR_WINDOW];
+    piece->buffer = NULL;
+    if (header_bytes || !flow->direct)
+        TT_TRY(borrow(t->comm->session, &piece->buffer));
+    if (header_bytes && t->sending) {
+        const tt_header header = tt_header_of(t);
+        memset(piece->buffer, 0, HEADER_BYTES);
+        memcpy(piece->buffer, &header, sizeof header);
+    }
+    if (piece->buffer && t->sending)
+        tt_flow_copy(t, first, bytes, piece->buffer + header_bytes);
+    /* A head has room for any sender's, which makes a mismatch no error to MPI. */
+    const tutti_status status =
+        post(flow, piece->buffer ? piece->buffer : flow->direct + first,
+             header_bytes + (header_bytes && !t->sending ? PIECE_BYTES : bytes), &piece->request);
+    if (status != TUTTI_OK && piece->buffer)
+        give_back(t->comm->session, piece->buffer);
+    TT_TRY(status);
+    flow->posted++;
+    flow->moved += bytes;
+    t->comm->links[t->peer].served[t->sending] += flow->moved == t->bytes;
+    return TUTTI_OK;
+}
+
+static int64_t most_flying(const tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    return !flow->direct && t->comm->session->lent_buffers >= MOST_BUFFERS ? 1
+           : t->sending && flow->landed == 0                               ? FIRST_PIECES
+                                                                           : TT_FAR_WINDOW;
 }
 
 static tutti_status post_pieces(tt_flow *flow)
 {
-    const tt_transfer *t = flow->transfer;
-    tt_session *session = t->comm->session;
-    while (flow->moved < t->bytes &&
-           flow->flying < (flow->direct ? TT_FAR_WINDOW : TT_FAR_BOUNCES)) {
-        const int64_t first = flow->moved, bytes = message_bytes(t, first, false);
-        char **bounce = &flow->bounce[(flow->oldest + flow->flying) % TT_FAR_BOUNCES];
-        if (!flow->direct && !*bounce)
-            *bounce = session->spare_pieces.count
-                          ? session->spare_pieces.at[--session->spare_pieces.count]
-                          : malloc(PIECE_BYTES);
-        if (!flow->direct && !*bounce)
-            return tt_out_of_memory("a piece of a message");
-        if (!flow->direct && t->sending)
-            tt_flow_copy(t, first, bytes, *bounce);
-        TT_TRY(post(flow, flow->direct ? flow->direct + first : *bounce, bytes));
-        count_moved(flow, bytes);
-    }
+    while (flow->moved < flow->transfer->bytes && flow->posted - flow->landed < most_flying(flow))
+        TT_TRY(post_piece(flow));
     return TUTTI_OK;
-}
-
-static void return_bounces(tt_flow *flow)
-{
-    tt_session *session = flow->transfer->comm->session;
-    for (char **bounce = flow->bounce; bounce < flow->bounce + TT_FAR_BOUNCES; bounce++)
-        if (*bounce && (session->spare_pieces.count == MOST_SPARE_PIECES ||
-                        tt_push(&session->spare_pieces, *bounce) != TUTTI_OK))
-            free(*bounce);
 }
 
 static tutti_status land_oldest(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
-    const int64_t first = flow->landed, bytes = message_bytes(t, first, flow->head != NULL);
-    char *bounce = flow->bounce[flow->oldest % TT_FAR_BOUNCES];
-    flow->oldest = (flow->oldest + 1) % TT_FAR_WINDOW;
-    flow->flying--;
-    flow->landed += bytes;
-    if (!flow->head) {
-        if (!flow->direct && !t->sending)
-            tt_flow_copy(t, first, bytes, bounce);
-        return TUTTI_OK;
+    char *buffer = flow->piece[flow->landed % TT_FAR_WINDOW].buffer;
+    if (buffer && !t->sending) {
+        const int64_t first = flow->landed * tt_flow_fit(t, PIECE_BYTES);
+        if (first == 0 && !tt_header_matches(t, (const tt_header *)buffer))
+            return tt_header_mismatch(t, flow->turn, (const tt_header *)buffer);
+        tt_flow_copy(t, first, piece_bytes(t, first), buffer + (first ? 0 : HEADER_BYTES));
     }
-    if (!t->sending) {
-        const tt_header *header = (const tt_header *)flow->head;
-        if (!tt_header_matches(t, header))
-            return tt_header_mismatch(t, flow->turn, header);
-        tt_flow_copy(t, 0, bytes, flow->head + HEAD_OFFSET);
-    }
-    if (tt_push(&t->comm->session->spare_heads, flow->head) != TUTTI_OK)
-        free(flow->head);
-    flow->head = NULL;
+    if (buffer)
+        give_back(t->comm->session, buffer);
+    flow->landed++;
     return TUTTI_OK;
 }
 
@@ -166,36 +172,44 @@ static tutti_status land_oldest(tt_flow *flow)
  */
 static tutti_status vouch(const tt_transfer *t)
 {
-    if (t->sending || message_bytes(t, 0, true) == t->bytes)
+    if (t->sending || piece_bytes(t, 0) == t->bytes)
         return TUTTI_OK;
     for (int look = 0; look < 2; look++) /* the first may only make MPI take the note in */
         TT_TRY(tt_notes_read(t->comm->session));
     return tt_error_raise(&t->comm->failure);
 }
 
+static tutti_status set_out(tt_flow *flow)
+{
+    const tt_transfer *t = flow->transfer;
+    TT_TRY(vouch(t));
+    flow->started = true;
+    flow->direct = NULL;
+    flow->posted = flow->landed = 0;
+    TT_TRY(piece_bytes(t, 0) < t->bytes ? find_way(flow) : TUTTI_OK);
+    TT_TRY(post_piece(flow));
+    return post_pieces(flow);
+}
+
 tutti_status tt_far_step(tt_flow *flow, bool *progress)
 {
     if (!flow->started) {
-        TT_TRY(vouch(flow->transfer));
-        TT_TRY(post_head(flow));
-        TT_TRY(post_pieces(flow));
+        TT_TRY(set_out(flow));
         *progress = true;
         if (flow->transfer->sending)
             return TUTTI_OK; /* so that the receives are posted before any time goes into polling */
     }
-    for (;;) {
+    while (flow->landed < flow->posted) {
         int landed = 0;
-        TT_TRY(post_pieces(flow));
-        if (flow->flying == 0)
-            break;
-        TT_TRY(TT_MPI(MPI_Test, &flow->request[flow->oldest], &landed, MPI_STATUS_IGNORE));
+        TT_TRY(TT_MPI(MPI_Test, &flow->piece[flow->landed % TT_FAR_WINDOW].request, &landed,
+                      MPI_STATUS_IGNORE));
         if (!landed)
             return TUTTI_OK;
         *progress = true;
         TT_TRY(land_oldest(flow));
+        TT_TRY(post_pieces(flow));
     }
     TT_TRY(vouch(flow->transfer));
-    return_bounces(flow);
     flow->done = true;
     return TUTTI_OK;
 }
@@ -221,20 +235,22 @@ void tt_far_abandon(tt_flow *flow, double start)
     const double end = start + (t->sending ? 0.1 : 1);
     bool in_use = false;
     /* This rank may have learnt of the failure from a third, whose note the peer has not seen. */
-    if (t->sending && flow->flying)
+    if (t->sending && flow->landed < flow->posted)
         tt_notes_send_failure(t->comm, t->peer);
-    for (int k = flow->flying; k-- > 0 && !t->sending;)
-        if (flow->request[(flow->oldest + k) % TT_FAR_WINDOW] != MPI_REQUEST_NULL)
-            (void)MPI_Cancel(&flow->request[(flow->oldest + k) % TT_FAR_WINDOW]);
-    for (int k = 0; k < flow->flying; k++) {
-        MPI_Request *request = &flow->request[(flow->oldest + k) % TT_FAR_WINDOW];
+    for (int64_t k = flow->posted; k-- > flow->landed && !t->sending;)
+        if (flow->piece[k % TT_FAR_WINDOW].request != MPI_REQUEST_NULL)
+            (void)MPI_Cancel(&flow->piece[k % TT_FAR_WINDOW].request);
+    for (int64_t k = flow->landed; k < flow->posted; k++) {
+        tt_piece *piece = &flow->piece[k % TT_FAR_WINDOW];
         int over = 0;
-        while (MPI_Test(request, &over, MPI_STATUS_IGNORE) == MPI_SUCCESS && !over &&
+        while (MPI_Test(&piece->request, &over, MPI_STATUS_IGNORE) == MPI_SUCCESS && !over &&
                tt_now() < end)
             sched_yield();
-        in_use |= *request != MPI_REQUEST_NULL;
-        if (*request != MPI_REQUEST_NULL)
-            (void)MPI_Request_free(request);
+        t->comm->session->lent_buffers -= piece->buffer != NULL;
+        (piece->request == MPI_REQUEST_NULL ? free : tt_abandon)(piece->buffer);
+        in_use |= piece->request != MPI_REQUEST_NULL;
+        if (piece->request != MPI_REQUEST_NULL)
+            (void)MPI_Request_free(&piece->request);
     }
     if (in_use && flow->direct && !t->sending)
         disown_landing(&t->comm->session->landing);
@@ -243,16 +259,13 @@ void tt_far_abandon(tt_flow *flow, double start)
         in_use && t->sending ? tt_heap_find(&t->comm->session->host_heap, flow->direct) : NULL;
     if (source)
         source->holders++;
-    (in_use ? tt_abandon : free)(flow->head);
-    for (int k = 0; k < TT_FAR_BOUNCES; k++)
-        (in_use ? tt_abandon : free)(flow->bounce[k]);
 }
 
 void tt_far_close(tt_session *session)
 {
     session->landing.descriptor = -1; /* it is the arena's */
     tt_peer_arena_close(&session->landing);
-    TT_EACH (piece, &session->spare_pieces)
-        free(*piece);
-    free(session->spare_pieces.at);
+    TT_EACH (buffer, &session->spare_buffers)
+        free(*buffer);
+    free(session->spare_buffers.at);
 }
