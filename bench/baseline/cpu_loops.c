@@ -72,19 +72,23 @@ static inline bfloat to_bfloat(float value)
 /* Written out, since C's complex product calls a function to care for infinities. */
 #define COMPLEX_PRODUCT(T)                                                                         \
     SPECIALISED void times_##T(const T *restrict x, const T *restrict y, T *restrict z, int64_t n, \
-                               int64_t stride)                                                     \
+                               int64_t stride, bool in_place)                                      \
     {                                                                                              \
+        const T *from = in_place ? z : x;                                                          \
         for (int64_t i = 0; i < 2 * n * stride; i += 2 * stride) {                                 \
-            z[i] = x[i] * y[i] - x[i + 1] * y[i + 1];                                              \
-            z[i + 1] = x[i] * y[i + 1] + x[i + 1] * y[i];                                          \
+            const T re = from[i], im = from[i + 1];                                                \
+            z[i] = re * y[i] - im * y[i + 1];                                                      \
+            z[i + 1] = re * y[i + 1] + im * y[i];                                                  \
         }                                                                                          \
     }                                                                                              \
     static void run_complex_##T(worker *w, const operands *at)                                     \
     {                                                                                              \
-        if (w->task.stride == 1)                                                                   \
-            times_##T(at->x, at->y, at->z, w->task.count, 1);                                      \
+        if (w->task.stride > 1)                                                                    \
+            times_##T(at->x, at->y, at->z, w->task.count, STRIDE, false);                          \
+        else if (at->x == at->z)                                                                   \
+            times_##T(NULL, at->y, at->z, w->task.count, 1, true);                                 \
         else                                                                                       \
-            times_##T(at->x, at->y, at->z, w->task.count, STRIDE);                                 \
+            times_##T(at->x, at->y, at->z, w->task.count, 1, false);                               \
     }
 COMPLEX_PRODUCT(float)
 COMPLEX_PRODUCT(double)
@@ -99,14 +103,24 @@ static void run_memset(worker *w, const operands *at)
     memset(at->z, 0, (size_t)(w->task.count * element_size(w->task.type)));
 }
 
-step *cpu_loop(const task *t)
+static operation *operation_of(const task *t)
 {
     static operation *const by_type[ELEMENTS] = {
         run_uint8_t, run_int16_t, run_int32_t, run_int64_t,       run_half,
         run_bfloat,  run_float,   run_double,  run_complex_float, run_complex_double};
     const bool copies = t->kind == TASK_COPY || t->kind == TASK_UPLOAD || t->kind == TASK_DOWNLOAD;
-    return &start_worker(t, t->stride == 1 && copies                 ? run_memcpy
-                            : t->stride == 1 && t->kind == TASK_FILL ? run_memset
-                                                                     : by_type[t->type])
-                ->step;
+    return t->stride == 1 && copies                 ? run_memcpy
+           : t->stride == 1 && t->kind == TASK_FILL ? run_memset
+                                                    : by_type[t->type];
+}
+
+step *cpu_loop(const task *t)
+{
+    return &start_worker(t, operation_of(t))->step;
+}
+
+void cpu_loop_once(const task *t)
+{
+    worker w = {.task = *t};
+    operation_of(t)(&w, t->at);
 }

@@ -78,6 +78,7 @@ SPECIALISED void TYPED(loop_)(const task *t, const T *restrict x, const T *restr
 {
     const int64_t n = t->count;
     const uint64_t bins = (uint64_t)t->n[1];
+    const W by = (W)t->n[1];
     T *z = out;
     int64_t *counts = out;
     __typeof__(_Generic((W)0, float : 0.0, default : (W)0)) running = 0;
@@ -92,6 +93,8 @@ SPECIALISED void TYPED(loop_)(const task *t, const T *restrict x, const T *restr
     case TASK_STENCIL: EACH(z[i * stride] = STORE(X(i) + X(i + 1) + X(i + 2)));
     case TASK_LOOKUP: EACH(z[i * stride] = y[(int64_t)X(i)]);
     case TASK_SCAN: EACH(z[i * stride] = STORE((W)(running += X(i))));
+    case TASK_MULTIPLY: EACH(z[i * stride] = STORE(X(i) * by));
+    case TASK_DIVIDE: EACH(z[i * stride] = STORE(LOAD(z[i * stride]) / by));
     case TASK_SUM: *(double *)out = TYPED(sum_)(x, y, n, stride, false); break;
     case TASK_DOT: *(double *)out = TYPED(sum_)(x, y, n, stride, true); break;
     case TASK_MAX: *(double *)out = (double)TYPED(max_)(x, n, stride); break;

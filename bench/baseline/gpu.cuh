@@ -123,10 +123,14 @@ struct with_generator : baseline {
 /* The operation of a task, which a run does once for each slot. */
 template <class Base = baseline> struct worker : Base {
     const task t;
+    const cudaStream_t on = t.stream ? cudaStream_t(t.stream) : this->stream;
 
     template <class... More>
     explicit worker(const task &given, More... more) : Base(share(), more...), t(given)
     {
+        this->wait = [](step *self) {
+            CUDA(cudaStreamSynchronize(static_cast<worker *>(self)->on));
+        };
     }
 
     virtual void one(const operands &at) = 0;

@@ -1,8 +1,10 @@
-/* 3-D FFTs with cuFFT: NPB FT on one GPU, and the round trip of fft3d on slabs, with NCCL. */
+/* FFTs of grids with cuFFT: NPB FT on one GPU, and the round trip of fft3d on slabs, with NCCL. */
 #include "baseline/fft3d.h"
 #include "baseline/gpu.cuh"
 #include "baseline/npb_ft.h"
 #include "measure.h"
+
+#include <cufftXt.h>
 
 namespace
 {
@@ -27,13 +29,10 @@ struct plan {
         check_cufft(cufftSetStream(handle, stream));
     }
 
-    void run(void *in, void *out, int direction, bool real = false) const
+    void run(void *in, void *out, int direction) const
     {
-        const auto from = static_cast<double2 *>(in), to = static_cast<double2 *>(out);
         if (made)
-            check_cufft(!real                        ? cufftExecZ2Z(handle, from, to, direction)
-                        : direction == CUFFT_FORWARD ? cufftExecD2Z(handle, &from->x, to)
-                                                     : cufftExecZ2D(handle, from, &to->x));
+            check_cufft(cufftXtExec(handle, in, out, direction));
     }
 
     ~plan()
@@ -124,13 +123,14 @@ struct npb_ft : baseline {
     }
 };
 
-__global__ void fill_pattern(double *space, int parts, int64_t first, int64_t count)
+template <class T> __global__ void fill_pattern(T *space, int parts, int64_t first, int64_t count)
 {
     FOR_EACH (i, count * parts)
         space[i] = i % parts ? 0 : bench_pattern(first + i / parts, FFT3D_PERIOD);
 }
 
-__global__ void multiply_by_pattern(const double *space, int parts, int64_t first, int64_t count,
+template <class T>
+__global__ void multiply_by_pattern(const T *space, int parts, int64_t first, int64_t count,
                                     double *total)
 {
     double sum = 0;
@@ -139,20 +139,22 @@ __global__ void multiply_by_pattern(const double *space, int parts, int64_t firs
     add_to_total(sum, total);
 }
 
-/* One rank makes one 3-D transform. Several transform their planes, exchange, and do axis 0. */
-template <bool REAL> struct round_trip : baseline {
+/* One rank makes one whole transform. Several transform their planes, exchange, and do axis 0. */
+template <class T, bool REAL> struct round_trip : baseline {
+    struct mode {
+        T re, im;
+    };
     static constexpr int PARTS = REAL ? 1 : 2;
     const fft3d_grid grid = fft3d_grid_of(mine, REAL);
-    const int64_t *n = grid.n, row = REAL ? n[2] / 2 + 1 : n[2];
+    const int64_t *n = grid.modes, row = n[2], plane = grid.points / n[0];
     const int64_t planes = count(0, mine.rank), rows = count(1, mine.rank),
-                  first_point = first(0, mine.rank) * n[1] * n[2], points = planes * n[1] * n[2],
+                  first_point = first(0, mine.rank) * plane, points = planes * plane,
                   sent = mine.ranks > 1 ? planes *n[1] * row : 0;
-    double *space = array<double>(points * PARTS);
-    double2 *spectrum = array<double2>(n[0] * rows * row), *slab = array<double2>(sent),
-            *packed = array<double2>(sent);
+    T *space = array<T>(points * PARTS);
+    mode *spectrum = array<mode>(n[0] * rows * row), *slab = array<mode>(sent),
+         *packed = array<mode>(sent);
     ncclComm_t comm = mine.ranks > 1 ? nccl_world() : nullptr;
     plan forward, inverse, columns;
-    int runs = grid.most_runs;
 
     int64_t first(int axis, int rank) const
     {
@@ -166,10 +168,19 @@ template <bool REAL> struct round_trip : baseline {
 
     explicit round_trip(share part) : baseline(part)
     {
-        const std::vector<long long> lengths(n + (comm ? 1 : 0), n + 3);
-        forward.make(stream, REAL ? CUFFT_D2Z : CUFFT_Z2Z, lengths, comm ? planes : 1);
-        inverse.make(stream, REAL ? CUFFT_Z2D : CUFFT_Z2Z, lengths, comm ? planes : 1);
-        columns.make(stream, CUFFT_Z2Z, {n[0]}, comm ? rows * row : 0, true);
+        const std::vector<long long> lengths(grid.n + (comm ? 1 : 0), grid.n + grid.axes);
+        const cufftType complex = mine.single ? CUFFT_C2C : CUFFT_Z2Z,
+                        from_real = mine.single ? CUFFT_R2C : CUFFT_D2Z,
+                        to_real = mine.single ? CUFFT_C2R : CUFFT_Z2D;
+        forward.make(stream, REAL ? from_real : complex, lengths, comm ? planes : 1);
+        inverse.make(stream, REAL ? to_real : complex, lengths, comm ? planes : 1);
+        columns.make(stream, complex, {n[0]}, comm ? rows * row : 0, true);
+        fill();
+    }
+
+    void fill()
+    {
+        fill_pattern<<<blocks, THREADS, 0, stream>>>(space, PARTS, first_point, points);
     }
 
     ~round_trip() override
@@ -179,7 +190,7 @@ template <bool REAL> struct round_trip : baseline {
     }
 
     /* The rank's own block goes straight between its slab and its spectrum. */
-    double2 *block_of(int peer) const
+    mode *block_of(int peer) const
     {
         return peer == mine.rank ? spectrum + first(0, peer) * rows * row
                                  : packed + planes * first(1, peer) * row;
@@ -190,7 +201,7 @@ template <bool REAL> struct round_trip : baseline {
         for (int peer = 0; peer < mine.ranks; peer++) {
             const size_t width = count(1, peer) * row * sizeof *slab,
                          pitch = n[1] * row * sizeof *slab;
-            double2 *part = slab + first(1, peer) * row, *block = block_of(peer);
+            mode *part = slab + first(1, peer) * row, *block = block_of(peer);
             if (width && planes)
                 CUDA(cudaMemcpy2DAsync(packing ? block : part, packing ? width : pitch,
                                        packing ? part : block, packing ? pitch : width, width,
@@ -202,51 +213,74 @@ template <bool REAL> struct round_trip : baseline {
     {
         NCCL(ncclGroupStart());
         for (int peer = 0; peer < mine.ranks; peer++) {
-            double2 *const at[] = {spectrum + first(0, peer) * rows * row, block_of(peer)};
-            const int64_t doubles[] = {2 * count(0, peer) * rows * row,
-                                       2 * planes * count(1, peer) * row};
+            mode *const at[] = {spectrum + first(0, peer) * rows * row, block_of(peer)};
+            const size_t bytes[] = {count(0, peer) * rows * row * sizeof(mode),
+                                    planes * count(1, peer) * row * sizeof(mode)};
             if (peer == mine.rank)
                 continue;
-            NCCL(ncclSend(at[outward], doubles[outward], ncclDouble, peer, comm, stream));
-            NCCL(ncclRecv(at[!outward], doubles[!outward], ncclDouble, peer, comm, stream));
+            NCCL(ncclSend(at[outward], bytes[outward], ncclChar, peer, comm, stream));
+            NCCL(ncclRecv(at[!outward], bytes[!outward], ncclChar, peer, comm, stream));
         }
         NCCL(ncclGroupEnd());
     }
 
+    void to_columns()
+    {
+        move_blocks(true);
+        exchange(true);
+    }
+
+    void to_slabs()
+    {
+        exchange(false);
+        move_blocks(false);
+    }
+
     void launch() override
     {
-        if (runs++ == grid.most_runs) {
-            fill_pattern<<<blocks, THREADS, 0, stream>>>(space, PARTS, first_point, points);
-            runs = 1;
-        }
-        forward.run(space, comm ? slab : spectrum, CUFFT_FORWARD, REAL);
+        forward.run(space, comm ? slab : spectrum, CUFFT_FORWARD);
         if (comm) {
-            move_blocks(true);
-            exchange(true);
+            to_columns();
             columns.run(spectrum, spectrum, CUFFT_FORWARD);
+            if (mine.natural) {
+                to_slabs();
+                to_columns();
+            }
             columns.run(spectrum, spectrum, CUFFT_INVERSE);
-            exchange(false);
-            move_blocks(false);
+            to_slabs();
         }
-        inverse.run(comm ? slab : spectrum, space, CUFFT_INVERSE, REAL);
+        inverse.run(comm ? slab : spectrum, space, CUFFT_INVERSE);
     }
 
     double answer() override
     {
+        fill();
+        launch();
         CUDA(cudaMemsetAsync(total, 0, sizeof *total, stream));
         multiply_by_pattern<<<blocks, THREADS, 0, stream>>>(space, PARTS, first_point, points,
                                                             total);
-        return over_ranks(baseline::answer(), MPI_SUM) / pow(double(grid.points), runs);
+        return over_ranks(baseline::answer(), MPI_SUM) / double(grid.points);
     }
 };
 
-using fft3d = round_trip<false>;
-using fft3d_real = round_trip<true>;
+template <bool REAL> step *make_round_trip(share mine)
+{
+    if (mine.single)
+        return new round_trip<float, REAL>(mine);
+    return new round_trip<double, REAL>(mine);
+}
 
 } // namespace
 
-MAKER(fft3d)
-MAKER(fft3d_real)
+step *gpu_fft3d(share mine)
+{
+    return make_round_trip<false>(mine);
+}
+
+step *gpu_fft3d_real(share mine)
+{
+    return make_round_trip<true>(mine);
+}
 
 /* Like Tutti's side, it runs the start and one iteration before the clock. */
 double gpu_npb_ft(const ft_class *problem, double (*sums)[2])

@@ -68,8 +68,7 @@ template <task_kind KIND, class T> __device__ T apply(T x, T y)
         return KIND == TASK_FILL ? T(0) : x;
 }
 
-template <task_kind KIND, class T>
-__global__ void map(T *__restrict__ x, T *__restrict__ y, T *__restrict__ z, cut c)
+template <task_kind KIND, class T> __global__ void map(T *x, T *__restrict__ y, T *z, cut c)
 {
     const int64_t k = blockIdx.x * int64_t(THREADS) + threadIdx.x, i = c.index_of(k);
     if (k < c.packs) {
@@ -259,7 +258,6 @@ unsigned blocks_of(int64_t count, int each)
 }
 
 template <class T> struct loop : worker<> {
-    const cudaStream_t on = t.stream ? cudaStream_t(t.stream) : stream;
     const cut c = cut(static_cast<T *>(t.at->x), t.count, t.kind == TASK_UNPACK ? 1 : t.stride,
                       t.kind == TASK_PACK ? 1 : t.stride);
     const unsigned all = blocks_of(std::max(c.packs, c.loose), THREADS),
@@ -357,7 +355,21 @@ template <class T> step *make(const task *t)
     return new loop<T>(*t);
 }
 
+template <class T> void multiply(const task &t)
+{
+    T *x = static_cast<T *>(t.at->x);
+    const cut c(x, t.count, t.stride, t.stride);
+    map<TASK_PRODUCT>
+        <<<blocks_of(std::max(c.packs, c.loose), THREADS), THREADS, 0, cudaStream_t(t.stream)>>>(
+            x, static_cast<T *>(t.at->y), static_cast<T *>(t.at->z), c);
+}
+
 } // namespace
+
+void gpu_loop_once(const task *t)
+{
+    (t->type == F32 ? multiply<float> : multiply<double>)(*t);
+}
 
 step *gpu_loop(const task *t)
 {

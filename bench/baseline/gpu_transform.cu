@@ -22,7 +22,7 @@ struct transform : worker<> {
         check_cufft(cufftMakePlanMany64(plan, l.rank, l.n, plain ? nullptr : l.embed[0],
                                         l.stride[0], l.distance[0], plain ? nullptr : l.embed[1],
                                         l.stride[1], l.distance[1], type, l.batch, &work));
-        check_cufft(cufftSetStream(plan, stream));
+        check_cufft(cufftSetStream(plan, on));
     }
 
     ~transform() override

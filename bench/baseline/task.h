@@ -20,7 +20,7 @@ typedef enum task_kind {
     TASK_FILL,      /* with zeros */
     TASK_UPLOAD,    /* x is in host memory */
     TASK_DOWNLOAD,  /* z is */
-    TASK_PRODUCT,
+    TASK_PRODUCT,   /* if complex and dense, x may be z */
     TASK_SELECT,
     TASK_MATH,
     TASK_STENCIL,   /* of x, which has two more elements */
@@ -32,6 +32,8 @@ typedef enum task_kind {
     TASK_HISTOGRAM, /* z is n[1] i64 */
     TASK_BINNED,    /* z is n[1] f64, the sums of y in the bins that x names */
     TASK_SCAN,
+    TASK_MULTIPLY, /* x by n[1]; this and the next are for the CPU alone */
+    TASK_DIVIDE,   /* z by n[1] */
 
     TASK_BITS,
     TASK_INTEGER, /* below INTEGERS */
@@ -70,13 +72,17 @@ typedef struct task {
     int first_axis, last_axis, axes; /* an FFT's; it has a batch axis at one end at most */
     int slots;
     operands at[MAX_SLOTS];
-    void *stream; /* the cudaStream_t that loops run on, or NULL for one of their own */
+    void *stream; /* the cudaStream_t to run on, or NULL for one of its own */
 } task;
 
 typedef step *task_maker(const task *task);
 
 task_maker cpu_loop, cpu_random, cpu_transform;
 task_maker gpu_loop, gpu_random, gpu_transform;
+
+/* These do the first slot with no set-up. The GPU's takes only a product of f32 or f64. */
+void cpu_loop_once(const task *task);
+void gpu_loop_once(const task *task);
 
 /* Both sides use one FFTW, so the second would else be given the plans of the first. */
 void forget_fftw_wisdom(void);

@@ -36,9 +36,9 @@ static void close_round_trip(step *self)
 static void there_and_back(ours *o)
 {
     const round_trip *r = (round_trip *)o;
-    const int64_t modes = tutti_dfft_box(r->dfft, TUTTI_SPECTRUM, o->mine.rank).count;
+    const tutti_box modes = tutti_dfft_box(r->dfft, TUTTI_SPECTRUM, o->mine.rank);
     const tutti_view spectrum =
-        tutti_dfft_view(r->dfft, TUTTI_SPECTRUM, temporary(o, TUTTI_C128, modes));
+        tutti_dfft_view(r->dfft, TUTTI_SPECTRUM, temporary(o, modes.type, modes.count));
     CHECK(tutti_dfft_run(o->rec, r->dfft, r->space, spectrum, TUTTI_FFT_FORWARD,
                          TUTTI_FFT_OVERWRITE_INPUT));
     CHECK(tutti_dfft_run(o->rec, r->dfft, spectrum, r->space, TUTTI_FFT_INVERSE,
@@ -47,9 +47,11 @@ static void there_and_back(ours *o)
 
 static step *start_round_trip(tutti_comm *comm, share mine, tutti_type type)
 {
-    const fft3d_grid grid = fft3d_grid_of(mine, type == TUTTI_F64);
-    const tutti_dfft_description description = {
-        .axes = 3, .extent = {grid.n[0], grid.n[1], grid.n[2]}, .type = type, .transposed = 1};
+    const fft3d_grid grid = fft3d_grid_of(mine, type < TUTTI_C64);
+    const tutti_dfft_description description = {.axes = grid.axes,
+                                                .extent = {grid.n[0], grid.n[1], grid.n[2]},
+                                                .type = type,
+                                                .transposed = !mine.natural};
     const int period = FFT3D_PERIOD;
     ours *plain = start(comm, mine);
     round_trip *r = cli_calloc(1, sizeof *r);
@@ -68,31 +70,33 @@ static step *start_round_trip(tutti_comm *comm, share mine, tutti_type type)
 
 static step *fft3d(tutti_comm *comm, share mine)
 {
-    return start_round_trip(comm, mine, TUTTI_C128);
+    return start_round_trip(comm, mine, mine.single ? TUTTI_C64 : TUTTI_C128);
 }
 
 static step *fft3d_real(tutti_comm *comm, share mine)
 {
-    return start_round_trip(comm, mine, TUTTI_F64);
+    return start_round_trip(comm, mine, mine.single ? TUTTI_F32 : TUTTI_F64);
 }
 
-static double square_of_pattern(int64_t points, double *tolerance)
+/* The errors of thousands of runs add up. */
+static double square_of_pattern(share mine, bool real, double *tolerance)
 {
+    const int64_t points = fft3d_grid_of(mine, real).points;
     double sum = 0;
     for (int64_t i = 0; i < points; i++)
         sum += bench_pattern(i, FFT3D_PERIOD) * bench_pattern(i, FFT3D_PERIOD);
-    *tolerance = 1e-8 * sum;
+    *tolerance = (mine.single ? 1e-2 : 1e-8) * sum;
     return sum;
 }
 
 static double fft3d_expected(share mine, double *tolerance)
 {
-    return square_of_pattern(fft3d_grid_of(mine, false).points, tolerance);
+    return square_of_pattern(mine, false, tolerance);
 }
 
 static double fft3d_real_expected(share mine, double *tolerance)
 {
-    return square_of_pattern(fft3d_grid_of(mine, true).points, tolerance);
+    return square_of_pattern(mine, true, tolerance);
 }
 
 const bench_case fft3d_cases[] = {

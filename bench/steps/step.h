@@ -22,10 +22,13 @@ typedef struct share {
     int64_t size; /* over all ranks */
     int64_t first, count;
     int rank, ranks;
-    int64_t length;  /* of a row, or 1 in a case that has none; it divides the three above */
-    int64_t beside;  /* in `overlap`, the points that each rank computes */
-    bool f64;        /* whether rows are in double precision */
-    int64_t grid[3]; /* of a distributed FFT, or zeros for one that follows from the size */
+    int64_t length; /* of a row, or 1 in a case that has none; it divides the three above */
+    int64_t beside; /* in `overlap`, the points that each rank computes */
+    bool f64;       /* whether rows are in double precision */
+    /* Of a distributed FFT: its two or three extents, or zeros for a grid that follows from the
+     * size; whether it is in single precision; and whether its spectrum is not transposed. */
+    int64_t grid[3];
+    bool single, natural;
     enum way way;
 } share;
 

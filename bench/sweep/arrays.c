@@ -108,11 +108,16 @@ static side lay_out(const trial *t, const demand *d, int whose)
 
 static tutti_type part_of(tutti_type type)
 {
-    return type == TUTTI_C64 ? TUTTI_F32 : type == TUTTI_C128 ? TUTTI_F64 : type;
+    switch (type) {
+    case TUTTI_C64:
+    case TUTTI_F32_LOC: return TUTTI_F32;
+    case TUTTI_C128: return TUTTI_F64;
+    case TUTTI_I32_LOC: return TUTTI_I32;
+    default: return type;
+    }
 }
 
-/* The low bytes hold a small whole number in a type. For a narrow float, it is not negative. */
-static uint64_t encoded(tutti_type type, int value)
+uint64_t encoded(tutti_type type, int value)
 {
     const union {
         float value;
@@ -320,15 +325,20 @@ step *call_tutti(const side *s, slot_call *call, tutti_rng_kind generator)
     return offer(o, call_each_slot, ALONE);
 }
 
-task task_for(const side *s)
+element element_of(tutti_type type)
 {
     static const element elements[TUTTI_TYPE_COUNT] = {
         [TUTTI_I16] = I16, [TUTTI_I32] = I32, [TUTTI_U32] = I32,   [TUTTI_I64] = I64,
         [TUTTI_U64] = I64, [TUTTI_F16] = F16, [TUTTI_BF16] = BF16, [TUTTI_F32] = F32,
         [TUTTI_F64] = F64, [TUTTI_C64] = C64, [TUTTI_C128] = C128};
+    return elements[type];
+}
+
+task task_for(const side *s)
+{
     const trial *t = s->trial;
     task made = {.kind = (task_kind)t->feature->kind,
-                 .type = elements[type_in(t)],
+                 .type = element_of(type_in(t)),
                  .count = size_of(t),
                  .stride = stride_in(t, &(demand){.axes = 1}, X),
                  .n = {t->n[0], t->n[1], t->n[2]},

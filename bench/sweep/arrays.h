@@ -48,6 +48,10 @@ step *call_tutti(const side *s, slot_call *call, tutti_rng_kind generator);
 
 /* The side's arrays, for a baseline. */
 task task_for(const side *s);
+element element_of(tutti_type type);
+
+/* The low bytes hold a small whole number in a type. For a narrow float, it is not negative. */
+uint64_t encoded(tutti_type type, int value);
 
 /* Calls `visit` on runs of elements, copied to the host, that cover a short view and sample a long
  * one, until it complains. The `count` views have one length. */

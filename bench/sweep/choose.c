@@ -10,7 +10,7 @@ static const double CHEAP_SECONDS = 0.05;
 
 static const family *const families[] = {&collective_family, &copy_family, &zip_family,
                                          &rng_family,        &fft_family,  &dfft_family,
-                                         &step_family,       NULL};
+                                         &step_family,       &user_family, NULL};
 
 /* Each allowed feature has a sequence of its own, so its trials do not depend on the clock. */
 typedef struct {
@@ -48,12 +48,12 @@ static const char *word_for(trait which, int choice)
     static const char *const layouts[LAYOUTS] = {"dense",   "plain",   "offset",
                                                  "strided", "records", "in-place"},
                              *const ways[WAYS] = {"", "alone", "grouped", "recorded", "preloaded"};
-    static const char *const reductions[TUTTI_REDUCE_COUNT] = {
-        "sum", "prod", "min", "max", [TUTTI_REDUCE_AND] = "and", "or", "xor"};
+    static const char *const reductions[TUTTI_REDUCE_COUNT] = {"sum", "prod",   "min",    "max",
+                                                               "avg", "premul", "and",    "or",
+                                                               "xor", "minloc", "maxloc", "exact"};
     switch (which) {
     case TYPE: return choice < TUTTI_TYPE_COUNT ? tutti_type_name((tutti_type)choice) : "";
-    case REDUCTION:
-        return choice < TUTTI_REDUCE_COUNT && reductions[choice] ? reductions[choice] : "";
+    case REDUCTION: return choice < TUTTI_REDUCE_COUNT ? reductions[choice] : "";
     case LAYOUT: return choice < LAYOUTS ? layouts[choice] : "";
     default: return choice < WAYS ? ways[choice] : "";
     }

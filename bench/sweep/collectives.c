@@ -1,5 +1,6 @@
 /* Collectives, through the libraries of tutti-perf. A row's size is the count of one block. */
 #include "sweep/arrays.h"
+#include "sweep/scaled.h"
 #include "sweep/staged.h"
 
 #include <dlfcn.h>
@@ -8,12 +9,12 @@
 #define NUMBERS                                                                                    \
     (ONE(TUTTI_I8) | ONE(TUTTI_U8) | ONE(TUTTI_I16) | LONG_INTEGERS | ONE(TUTTI_F8E4M3) | HALVES | \
      REALS | ONE(TUTTI_C64))
-#define REDUCTIONS                                                                                 \
-    (ONE(TUTTI_REDUCE_SUM) | ONE(TUTTI_REDUCE_PROD) | ONE(TUTTI_REDUCE_MIN) |                      \
-     ONE(TUTTI_REDUCE_MAX) | ONE(TUTTI_REDUCE_AND) | ONE(TUTTI_REDUCE_OR) | ONE(TUTTI_REDUCE_XOR))
+#define LOCATED (ONE(TUTTI_I32_LOC) | ONE(TUTTI_F32_LOC))
+#define REDUCTIONS (ONE(TUTTI_REDUCE_COUNT) - 1)
 #define REDUCING(name, kind, layouts, usual, v)                                                    \
     {                                                                                              \
-        name, kind, LINE, NUMBERS, ANY_STRIDE | (layouts), usual, REDUCTIONS, .uneven = (v)        \
+        name, kind, LINE, NUMBERS | LOCATED, ANY_STRIDE | (layouts), usual, REDUCTIONS,            \
+            .uneven = (v)                                                                          \
     }
 #define MOVING(name, kind, layouts, usual, v)                                                      \
     {                                                                                              \
@@ -56,7 +57,7 @@ static library interposer(void)
 /* They start on first use, since NCCL takes a second to. */
 static const library *library_of(library_kind kind)
 {
-    static library (*const starters[LIBRARIES])(void) = {tutti_library, interposer, mpi_library,
+    static library (*const starters[LIBRARIES])(void) = {tutti_library, interposer, scaled_library,
                                                          nccl_library, staged_library};
     if (!libraries[kind].name)
         libraries[kind] = starters[kind]();
@@ -92,28 +93,38 @@ static const uneven_blocks *blocks_around(int64_t count, int turned)
 
 static job job_of(const trial *t)
 {
+    static uint64_t two;
     const collective kind = (collective)t->feature->kind;
+    two = t->choice[REDUCTION] == TUTTI_REDUCE_PREMUL_SUM ? encoded(type_in(t), FACTOR) : 0;
     return (job){.collective = kind,
                  .type = type_in(t),
                  .reduction = (tutti_reduce_kind)t->choice[REDUCTION],
                  .root = (int)(*t->n % ranks),
                  .count = *t->n,
                  .in_place = t->choice[LAYOUT] == IN_PLACE,
+                 .factor = two ? &two : NULL,
                  .blocks =
                      t->feature->uneven ? blocks_around(*t->n, kind == ALLTOALL ? rank : 0) : NULL};
+}
+
+/* No library has an exact sum, so a baseline rounds. */
+static job without_exactness(job j)
+{
+    j.reduction = j.reduction == TUTTI_REDUCE_EXACT_SUM ? TUTTI_REDUCE_SUM : j.reduction;
+    return j;
 }
 
 /* What the interposer replaces is MPI, so that is its baseline. */
 static const library *baseline_of(const trial *t)
 {
-    const job j = job_of(t);
+    const job j = without_exactness(job_of(t));
     const bool nccl = on_gpu() && t->choice[WAY] != PRELOADED && nccl_takes_ranks() &&
                       !library_of(NCCL)->refusal(&j);
     return library_of(nccl ? NCCL : on_gpu() ? STAGED : MPI);
 }
 
 /* Y is where a baseline packs strided data. Sums and products of 0 and 1 are exact in any order,
- * but for the signs of zeros in a complex product. */
+ * but for the signs of zeros in a complex product. An average rounds. */
 static demand demand_of(const trial *t)
 {
     const job j = job_of(t);
@@ -121,8 +132,9 @@ static demand demand_of(const trial *t)
     return (demand){{{send_count(&j), .type = j.type},
                      {packed, j.type, .dense = true},
                      {recv_count(&j), .type = j.type}},
-                    .values = t->feature->reductions ? 2 : 100,
-                    .scale = j.type == TUTTI_C64 && j.reduction == TUTTI_REDUCE_PROD,
+                    .values = t->feature->reductions && !(ONE(j.type) & LOCATED) ? 2 : 100,
+                    .scale = (j.type == TUTTI_C64 && j.reduction == TUTTI_REDUCE_PROD) ||
+                             j.reduction == TUTTI_REDUCE_AVG,
                     .fresh = !on_gpu() && sends(&j) && j.collective != BARRIER};
 }
 
@@ -205,11 +217,13 @@ static step *with_tutti(const side *s)
 static step *by_hand(const side *s)
 {
     caller *c = start_caller(s, baseline_of(s->trial));
+    for (int slot = 0; slot < s->slots; slot++)
+        c->jobs[slot] = without_exactness(c->jobs[slot]);
     if (s->trial->choice[LAYOUT] != STRIDED)
         return &c->step;
     task pack = task_for(s);
     pack.stream = tutti_recorder_stream(tutti_comm_recorder(comm)); /* which NCCL is given too */
-    pack.type = pack.type == C64 ? I64 : pack.type;
+    pack.type = tutti_type_size(type_in(s->trial)) == 8 ? I64 : pack.type;
     task unpack = pack;
     pack.kind = TASK_PACK;
     pack.count = send_count(c->jobs);
@@ -226,26 +240,39 @@ static step *by_hand(const side *s)
     return &c->step;
 }
 
-/* The interposer sees no memory of Tutti's, no strides, and a broadcast's one buffer. */
+/* The interposer sees no memory of Tutti's, no strides, only MPI's reductions, and a broadcast's
+ * one buffer. */
 static bool can_preload(const trial *t)
 {
     const int chosen = t->choice[LAYOUT], kind = t->feature->kind;
+    if (ONE(t->choice[REDUCTION]) &
+        (ONE(TUTTI_REDUCE_AVG) | ONE(TUTTI_REDUCE_PREMUL_SUM) | ONE(TUTTI_REDUCE_EXACT_SUM)))
+        return false;
     return kind == BARRIER ||
            (kind == BROADCAST ? chosen == IN_PLACE
                               : kind != SENDRECV && chosen != DENSE && chosen != STRIDED);
+}
+
+/* A scan has no average, and that of narrow floats has one value only where nothing rounds. */
+static bool can_average(const job *j)
+{
+    return j->collective != SCAN && j->collective != EXSCAN &&
+           (!(ONE(j->type) & (HALVES | ONE(TUTTI_F8E4M3))) || (ranks & (ranks - 1)) == 0);
 }
 
 static bool has_baseline(const trial *t)
 {
     if (*t->n > INT_MAX / 2 / ranks || (t->choice[WAY] == PRELOADED && !can_preload(t)))
         return false;
-    const job j = job_of(t);
+    const job j = job_of(t), rounded = without_exactness(j);
+    if (j.reduction == TUTTI_REDUCE_AVG && !can_average(&j))
+        return false;
     const int exact_ranks = j.type == TUTTI_F8E4M3         ? 16
                             : tutti_type_size(j.type) <= 2 ? 127
                                                            : INT_MAX;
-    return (!t->feature->reductions ||
-            (ranks <= exact_ranks && tutti_reduction_takes(j.reduction, j.type))) &&
-           !baseline_of(t)->refusal(&j);
+    return (!t->feature->reductions || (ranks * (j.factor ? FACTOR : 1) <= exact_ranks &&
+                                        tutti_reduction_takes(j.reduction, j.type))) &&
+           !baseline_of(t)->refusal(&rounded);
 }
 
 /* All ranks must give one answer, so this is for even blocks that are larger than any. */

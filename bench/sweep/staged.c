@@ -3,6 +3,7 @@
 #ifdef BENCH_CUDA
 
 #include "baseline/vendor.h"
+#include "sweep/scaled.h"
 
 static library mpi;
 static cudaStream_t stream;
@@ -36,6 +37,12 @@ static void issue(const job *j)
         CUDA(cudaMemcpyAsync(j->recv, on_host.recv, received, cudaMemcpyHostToDevice, stream));
 }
 
+static void close_staged(void)
+{
+    free_pinned();
+    mpi.close();
+}
+
 static void wait(void)
 {
     CUDA(cudaStreamSynchronize(stream));
@@ -43,11 +50,11 @@ static void wait(void)
 
 library staged_library(void)
 {
-    library made = mpi = mpi_library();
+    library made = mpi = scaled_library();
     stream = tutti_recorder_stream(tutti_comm_recorder(comm));
     made.issue = issue;
     made.wait = wait;
-    made.close = free_pinned;
+    made.close = close_staged;
     return made;
 }
 

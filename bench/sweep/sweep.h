@@ -36,12 +36,12 @@ typedef enum form {
 
 typedef struct feature {
     const char *name;
-    int kind; /* a task_kind or a collective */
+    int kind; /* a task_kind, a collective, or what its family makes of it */
     form form;
     unsigned types, layouts;
     int usual; /* the usual size on the CPU is 2 to this power */
     unsigned reductions;
-    const char *text;   /* a zip's */
+    const char *text;   /* a zip's, or the name of a case */
     double below[2][2]; /* of a distribution: two values, each with the chance to lie below it */
     bool uneven;        /* a collective's v-form */
 } feature;
@@ -70,7 +70,7 @@ struct family {
 };
 
 extern const family collective_family, copy_family, zip_family, rng_family, fft_family, dfft_family,
-    step_family;
+    step_family, user_family;
 
 static inline tutti_type type_in(const trial *t)
 {

@@ -39,7 +39,7 @@ def sweep(ranks, *arguments):
 # With a shape, a sweep ends when it has had every row, so these do not depend on the clock.
 ALL = ("--seconds", "500")
 rows, order = sweep(3, "--only", "collective/f32/offset/alone/preloaded/1021", *ALL)
-assert len(order) == 16 and len(order["allreduce"]) == 2 * 4, order
+assert len(order) == 16 and len(order["allreduce"]) == 2 * 4 + 3, order
 assert "gatherv/f32/offset/preloaded/1021" in order["gatherv"]
 
 _, order = sweep(1, "--only", "copy/zip/allreduce/f64/i16/strided/grouped/70001", *ALL)
@@ -47,7 +47,9 @@ assert {"pack", "zip-scan", "zip-argmax"} <= set(order), order
 _, order = sweep(1, "--only", "rng/f32/i32/strided/recorded/10007", *ALL)
 assert len(order) == 11, order
 _, order = sweep(1, "--only", "fft/spectral/f32/c64/dense/alone/6x10", *ALL)
-assert {"fft-columns", "c2r-2d"} <= set(order), order
+assert {"fft-columns", "c2r-2d", "fft-load", "fft-store"} <= set(order), order
+_, order = sweep(1, "--only", "user/f32/offset/recorded/1021", *ALL)
+assert "user-op" in order, order
 
 # A seed gives each feature a sequence of rows, of which the time decides only how many run.
 seeded = ("--only", "memcpy/fill/zip-sum/allgather", "--seconds", "1", "--least", "3", "--most", "5000")
@@ -64,8 +66,8 @@ assert [line.split()[-1] for line in done.stdout.splitlines() if line[0] != "#"]
 # A wrong result comes first, and fails the run.
 done = run(1, "--json", "--only", "scan/memcpy/f32/plain/alone/99", *ALL, preload=("env", f"LD_PRELOAD={liar}"))
 wrong = [json.loads(line)["wrong"] for line in done.stdout.splitlines()]
-assert done.returncode == 1 and len(wrong) == 5 and wrong[4] is None, done
-assert all(text.startswith("on rank 0, number 98 of the output") for text in wrong[:4]), wrong
+assert done.returncode == 1 and len(wrong) == 7 and wrong[6] is None, done
+assert all(text.startswith("on rank 0, number 98 of the output") for text in wrong[:6]), wrong
 
 for only, message in (("nonsense", "'nonsense' is not"), ("zip-math/u8", "no row has")):
     done = run(1, "--only", only)
