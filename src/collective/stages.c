@@ -1,5 +1,7 @@
 /* Cuts a collective into near and far stages. The choices depend only on the signature and the
  * layout, so all ranks make the same ones. */
+#include "collective/stages.h"
+
 #include "collective/team.h"
 
 static tutti_status run_alone(tt_fabric *fabric, const tt_call *call)
@@ -15,7 +17,7 @@ static tutti_status run_alone(tt_fabric *fabric, const tt_call *call)
                : tt_fabric_copy(fabric, to, from, count * tt_size_of(call->type));
 }
 
-static tutti_status near_stage(tt_fabric *fabric, const tt_call *call)
+tutti_status tt_near_stage(tt_fabric *fabric, const tt_call *call)
 {
     return fabric->layout.near == 1 ? run_alone(fabric, call) : fabric->ops->near(fabric, call);
 }
@@ -35,8 +37,7 @@ static tutti_status connect_all(tt_fabric *fabric)
     return fabric->ops->connect_all ? fabric->ops->connect_all(fabric) : TUTTI_OK;
 }
 
-/* One rank of each island takes part: the one with this rank's number there, or `stand_in`. */
-static tutti_status far_stage(tt_fabric *fabric, const tt_call *call, int stand_in)
+tutti_status tt_far_stage(tt_fabric *fabric, const tt_call *call, int stand_in)
 {
     const tt_layout *layout = &fabric->layout;
     tt_team team = {
@@ -52,23 +53,22 @@ static tutti_status far_stage(tt_fabric *fabric, const tt_call *call, int stand_
 
 static tutti_status barrier(tt_fabric *fabric, const tt_call *call)
 {
-    TT_TRY(near_stage(fabric, call));
+    TT_TRY(tt_near_stage(fabric, call));
     if (fabric->layout.local == 0) {
         char *token = NULL;
         TT_TRY(tt_heap_area(fabric->heap, TT_AREA_PARTIAL, &token));
-        TT_TRY(far_stage(fabric,
-                         &(tt_call){.pattern = TT_ALLREDUCE,
-                                    .type = TUTTI_U32, /* any bits add with no trap */
-                                    .count = 1,
-                                    .send = tt_one_block(token, 1),
-                                    .recv = tt_one_block(token, 1)},
-                         0));
+        TT_TRY(tt_far_stage(fabric,
+                            &(tt_call){.pattern = TT_ALLREDUCE,
+                                       .type = TUTTI_U32, /* any bits add with no trap */
+                                       .count = 1,
+                                       .send = tt_one_block(token, 1),
+                                       .recv = tt_one_block(token, 1)},
+                            0));
     }
-    return near_stage(fabric, call);
+    return tt_near_stage(fabric, call);
 }
 
-/* An average's factor belongs to the first stage, and its divisor to the last. */
-static tt_call stage_of(const tt_call *call, tt_pattern pattern, bool first)
+tt_call tt_stage_of(const tt_call *call, tt_pattern pattern, bool first)
 {
     tt_call stage = *call;
     stage.pattern = pattern;
@@ -79,22 +79,22 @@ static tt_call stage_of(const tt_call *call, tt_pattern pattern, bool first)
 
 static tutti_status broadcast_near(tt_fabric *fabric, const tt_call *call, int root)
 {
-    return near_stage(fabric, &(tt_call){.pattern = TT_BROADCAST,
-                                         .type = call->type,
-                                         .root = root,
-                                         .count = call->count,
-                                         .send = call->recv,
-                                         .recv = call->recv});
+    return tt_near_stage(fabric, &(tt_call){.pattern = TT_BROADCAST,
+                                            .type = call->type,
+                                            .root = root,
+                                            .count = call->count,
+                                            .send = call->recv,
+                                            .recv = call->recv});
 }
 
 static tutti_status allreduce_by_leaders(tt_fabric *fabric, const tt_call *call)
 {
-    const tt_call near = stage_of(call, TT_REDUCE, true);
-    tt_call far = stage_of(call, TT_ALLREDUCE, false);
+    const tt_call near = tt_stage_of(call, TT_REDUCE, true);
+    tt_call far = tt_stage_of(call, TT_ALLREDUCE, false);
     far.send = call->recv;
-    TT_TRY(near_stage(fabric, &near));
+    TT_TRY(tt_near_stage(fabric, &near));
     if (fabric->layout.local == 0)
-        TT_TRY(far_stage(fabric, &far, 0));
+        TT_TRY(tt_far_stage(fabric, &far, 0));
     return broadcast_near(fabric, call, 0);
 }
 
@@ -107,24 +107,23 @@ static tutti_status allreduce_by_lanes(tt_fabric *fabric, const tt_call *call)
     const tt_side mine =
         tt_one_block(tt_element(call, &slices, tt_block_start(&slices, layout->local)),
                      tt_block_count(&slices, layout->local));
-    tt_call near = stage_of(call, TT_REDUCE_SCATTER, true),
-            far = stage_of(call, TT_ALLREDUCE, false);
+    tt_call near = tt_stage_of(call, TT_REDUCE_SCATTER, true),
+            far = tt_stage_of(call, TT_ALLREDUCE, false);
     near.count = slices.count;
     near.send = slices;
     near.send.base = call->send.base;
     near.recv = far.send = far.recv = mine;
     far.count = mine.count;
-    TT_TRY(near_stage(fabric, &near));
-    TT_TRY(far_stage(fabric, &far, 0));
-    return near_stage(fabric, &(tt_call){.pattern = TT_ALLGATHER,
-                                         .type = call->type,
-                                         .count = slices.count,
-                                         .send = mine,
-                                         .recv = slices});
+    TT_TRY(tt_near_stage(fabric, &near));
+    TT_TRY(tt_far_stage(fabric, &far, 0));
+    return tt_near_stage(fabric, &(tt_call){.pattern = TT_ALLGATHER,
+                                            .type = call->type,
+                                            .count = slices.count,
+                                            .send = mine,
+                                            .recv = slices});
 }
 
-/* Who speaks for this island in a rooted collective: the root if it is here, else the leader. */
-static int speaker(const tt_layout *layout, int root)
+int tt_speaker(const tt_layout *layout, int root)
 {
     return layout->island_of[root] == layout->island ? layout->local_of[root] : 0;
 }
@@ -137,13 +136,14 @@ static tutti_status reduce(tt_fabric *fabric, const tt_call *call)
     TT_TRY(tt_heap_area(fabric->heap, TT_AREA_PARTIAL, &partial));
     for (int64_t first = 0; first < call->count; first += piece) {
         const tt_call part = tt_call_part(call, first, piece);
-        tt_call near = stage_of(&part, TT_REDUCE, true), far = stage_of(&part, TT_REDUCE, false);
-        near.root = speaker(layout, call->root);
+        tt_call near = tt_stage_of(&part, TT_REDUCE, true),
+                far = tt_stage_of(&part, TT_REDUCE, false);
+        near.root = tt_speaker(layout, call->root);
         far.root = layout->island_of[call->root];
         near.recv = far.send = tt_one_block(partial, part.count);
-        TT_TRY(near_stage(fabric, &near));
+        TT_TRY(tt_near_stage(fabric, &near));
         if (layout->local == near.root)
-            TT_TRY(far_stage(fabric, &far, call->root));
+            TT_TRY(tt_far_stage(fabric, &far, call->root));
     }
     return TUTTI_OK;
 }
@@ -153,9 +153,9 @@ static tutti_status broadcast(tt_fabric *fabric, const tt_call *call)
     const tt_layout *layout = &fabric->layout;
     tt_call far = *call;
     far.root = layout->island_of[call->root];
-    if (layout->local == speaker(layout, call->root))
-        TT_TRY(far_stage(fabric, &far, call->root));
-    return broadcast_near(fabric, call, speaker(layout, call->root));
+    if (layout->local == tt_speaker(layout, call->root))
+        TT_TRY(tt_far_stage(fabric, &far, call->root));
+    return broadcast_near(fabric, call, tt_speaker(layout, call->root));
 }
 
 /* The islands are equal runs of ranks, so each one's blocks are one block of the far stage. */
@@ -170,9 +170,9 @@ static tutti_status allgather(tt_fabric *fabric, const tt_call *call)
     far.count = far.recv.count = far.recv.pitch = share;
     whole.count = share * layout->islands;
     whole.recv = tt_one_block(call->recv.base, whole.count);
-    TT_TRY(near_stage(fabric, &near));
+    TT_TRY(tt_near_stage(fabric, &near));
     if (layout->local == 0)
-        TT_TRY(far_stage(fabric, &far, 0));
+        TT_TRY(tt_far_stage(fabric, &far, 0));
     return broadcast_near(fabric, &whole, 0);
 }
 
@@ -180,11 +180,11 @@ tutti_status tt_fabric_run(tt_fabric *fabric, const tt_call *call)
 {
     const tt_layout *layout = &fabric->layout;
     if (layout->islands == 1)
-        return near_stage(fabric, call);
+        return tt_near_stage(fabric, call);
     if (call->pattern == TT_BARRIER)
         return barrier(fabric, call);
     if (layout->widest == 1)
-        return far_stage(fabric, call, 0);
+        return tt_far_stage(fabric, call, 0);
 
     if (call->pattern == TT_ALLREDUCE && tt_call_is_associative(call))
         return layout->even && !fabric->backend->device &&
@@ -193,6 +193,9 @@ tutti_status tt_fabric_run(tt_fabric *fabric, const tt_call *call)
                    : allreduce_by_leaders(fabric, call);
     if (call->pattern == TT_ALLGATHER && !call->ragged && layout->even && layout->consecutive)
         return allgather(fabric, call);
+    const tt_staging bundled = fabric->backend->device ? NULL : tt_bundled_staging(layout, call);
+    if (bundled)
+        return bundled(fabric, call);
     const bool staged = call->pattern == TT_BROADCAST ||
                         (call->pattern == TT_REDUCE && tt_call_is_associative(call));
     if (!staged || layout->local_of[call->root] != 0)
