@@ -73,6 +73,8 @@ struct tt_device_ops {
     /* Marks are numbered from 1, in order. Asking about mark 0 asks about the whole queue. */
     tutti_status (*mark)(tt_backend *backend, uint64_t mark);
     tutti_status (*reached)(tt_backend *backend, uint64_t mark, bool *done);
+    /* A number that changes now and then while the queue moves. */
+    uint32_t (*progress)(const tt_backend *backend);
 
     /* For tracing, so they fail quietly. A stamp is the time at which the present stream gets to
      * it; the gap is known once both are passed. `range` begins a profiler's range, or with NULL

@@ -20,12 +20,17 @@ static uint64_t boot_hash(void)
     return tt_hash_bytes(0, id, length);
 }
 
-tutti_status tt_host_describe(tt_host *host)
+void tt_host_identify(tt_host *host)
 {
-    tt_machine *machine = NULL;
     *host = (tt_host){0};
     (void)gethostname(host->name, sizeof host->name - 1);
     host->id = tt_hash_bytes(boot_hash(), host->name, strlen(host->name));
+}
+
+tutti_status tt_host_describe(tt_host *host)
+{
+    tt_machine *machine = NULL;
+    tt_host_identify(host);
     TT_TRY(tt_machine_here(false, &machine));
 
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();

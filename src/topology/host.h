@@ -13,6 +13,8 @@ typedef struct tt_host {
     bool unbound;   /* they are all that the job is allowed */
 } tt_host;
 
+/* Sets only the name and the id, which takes no time. */
+void tt_host_identify(tt_host *host);
 tutti_status tt_host_describe(tt_host *host);
 
 /* Confines the calling thread, and those that it starts from now on. False if that is forbidden. */
