@@ -102,6 +102,14 @@ static inline int tt_call_prefix(const tt_call *call)
                                         : TT_TOTAL;
 }
 
+/* Whether a call is a scan whose partial results may be passed on as inputs. Small floats would be
+ * rounded at each step. */
+static inline bool tt_call_scans_in_steps(const tt_call *call)
+{
+    return tt_call_prefix(call) != TT_TOTAL && tt_call_is_associative(call) &&
+           !tt_type_in(call->type, TT_SMALL_FAMILY);
+}
+
 /* How many ranks, from rank 0 on, add to a rank's result. */
 static inline int tt_call_sources(const tt_call *call, int rank, int ranks)
 {

@@ -3,10 +3,11 @@
 #include "collective/wait.h"
 
 /* A copy with pageable memory blocks until the queue reaches it, so wait under the deadline first.
- */
-static tutti_status copy_host(tt_session *session, void *to, const void *from, int64_t bytes)
+ * A short upload does not, since the driver takes its own copy of the data. */
+static tutti_status copy_host(tt_session *session, void *to, const void *from, int64_t bytes,
+                              bool uploads)
 {
-    if (!session->capturing)
+    if (!session->capturing && !(uploads && bytes <= 64 * TT_KIB))
         TT_TRY(tt_queue_wait(session, 0));
     return session->backend->device->copy_host(session->backend, to, from, bytes);
 }
@@ -22,7 +23,7 @@ static tutti_status repack(tt_session *session, const tt_buffer *buffer, int64_t
         void *part = tt_advance(buffer->view.data, first * size);
         const tt_move move = {
             packing ? dense : part, packing ? part : dense, count * size, 1, 0, 0};
-        return buffer->on_host ? copy_host(session, move.to, move.from, move.bytes)
+        return buffer->on_host ? copy_host(session, move.to, move.from, move.bytes, packing)
                                : backend->ops->move(backend, &move, 1, NULL);
     }
     const tutti_view array = tutti_view_array(dense, buffer->view.type, count);
@@ -52,10 +53,10 @@ tutti_status tt_copy_run(tt_session *session, const tt_copy *copy)
     const int64_t count = from.footprint.count, size = tt_size_of(from.view.type);
     if (count == 0 || tt_view_same_place(&from.view, &to.view))
         return TUTTI_OK;
-    if (to.footprint.dense && (!to.on_host || from.footprint.dense)) {
-        from.on_host |= to.on_host;
+    if (to.footprint.dense && !to.on_host)
         return tt_pack(session, &from, 0, count, to.view.data);
-    }
+    if (to.footprint.dense && from.footprint.dense)
+        return tt_unpack(session, from.view.data, &to, 0, count);
     if (!from.on_host && !to.on_host)
         return session->backend->ops->copy_view(session->backend,
                                                 &(tt_view_copy){&from.view, &to.view, 0, 0, count});

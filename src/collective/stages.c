@@ -2,8 +2,6 @@
  * layout, so all ranks make the same ones. */
 #include "collective/stages.h"
 
-#include "collective/team.h"
-
 static tutti_status run_alone(tt_fabric *fabric, const tt_call *call)
 {
     if (!tt_call_receives(call, 0))
@@ -37,17 +35,23 @@ static tutti_status connect_all(tt_fabric *fabric)
     return fabric->ops->connect_all ? fabric->ops->connect_all(fabric) : TUTTI_OK;
 }
 
-tutti_status tt_far_stage(tt_fabric *fabric, const tt_call *call, int stand_in)
+tt_team tt_far_team(tt_fabric *fabric, int stand_in)
 {
     const tt_layout *layout = &fabric->layout;
-    tt_team team = {
-        .fabric = fabric, .size = layout->islands, .me = layout->island, .members = layout->lane};
-    if (layout->local_of[stand_in] == 0)
-        return has_native(fabric, call) ? fabric->ops->native(fabric, call)
-                                        : tt_team_run(&team, call);
-    team.members = layout->leaders;
-    team.stand_in = stand_in;
-    team.stand_in_place = layout->island_of[stand_in];
+    const bool stands_in = layout->local_of[stand_in] != 0;
+    return (tt_team){.fabric = fabric,
+                     .size = layout->islands,
+                     .me = layout->island,
+                     .members = stands_in ? layout->leaders : layout->lane,
+                     .stand_in = stands_in ? stand_in : 0,
+                     .stand_in_place = layout->island_of[stand_in]};
+}
+
+tutti_status tt_far_stage(tt_fabric *fabric, const tt_call *call, int stand_in)
+{
+    if (fabric->layout.local_of[stand_in] == 0 && has_native(fabric, call))
+        return fabric->ops->native(fabric, call);
+    const tt_team team = tt_far_team(fabric, stand_in);
     return tt_team_run(&team, call);
 }
 
@@ -183,6 +187,9 @@ tutti_status tt_fabric_run(tt_fabric *fabric, const tt_call *call)
         return tt_near_stage(fabric, call);
     if (call->pattern == TT_BARRIER)
         return barrier(fabric, call);
+    const tt_staging bundled = fabric->backend->device ? NULL : tt_bundled_staging(layout, call);
+    if (bundled)
+        return bundled(fabric, call);
     if (layout->widest == 1)
         return tt_far_stage(fabric, call, 0);
 
@@ -193,9 +200,7 @@ tutti_status tt_fabric_run(tt_fabric *fabric, const tt_call *call)
                    : allreduce_by_leaders(fabric, call);
     if (call->pattern == TT_ALLGATHER && !call->ragged && layout->even && layout->consecutive)
         return allgather(fabric, call);
-    const tt_staging bundled = fabric->backend->device ? NULL : tt_bundled_staging(layout, call);
-    if (bundled)
-        return bundled(fabric, call);
+
     const bool staged = call->pattern == TT_BROADCAST ||
                         (call->pattern == TT_REDUCE && tt_call_is_associative(call));
     if (!staged || layout->local_of[call->root] != 0)

@@ -2,11 +2,12 @@
 #ifndef TT_COLLECTIVE_STAGES_H
 #define TT_COLLECTIVE_STAGES_H
 
-#include "collective/fabric.h"
+#include "collective/team.h"
 
 tutti_status tt_near_stage(tt_fabric *fabric, const tt_call *call);
 
 /* One rank of each island takes part: the one with this rank's number there, or `stand_in`. */
+tt_team tt_far_team(tt_fabric *fabric, int stand_in);
 tutti_status tt_far_stage(tt_fabric *fabric, const tt_call *call, int stand_in);
 
 /* An average's factor belongs to the first stage, and its divisor to the last. */

@@ -1,12 +1,13 @@
 /* Collectives in which an island bundles its ranks' blocks, or reduces them, before they go far.
  * Bundles are made in the two halves of a staging area. */
-#include "collective/comm.h"
+
 #include "collective/stages.h"
 
 #define HALF (TT_AREA_BYTES / 2)
 
-/* A longer block is worth a message of its own. */
-#define SHORT_BLOCK (8 * TT_KIB)
+/* A longer block is worth a message of its own, and a longer bundle is not worth sending twice. */
+#define SHORT_BLOCK (16 * TT_KIB)
+#define RELAYED_BUNDLE (8 * TT_KIB)
 
 static tt_side blocks_at(char *base, int64_t count)
 {
@@ -26,8 +27,13 @@ static tt_call moving(const tt_call *call, int root, int64_t count, char *send, 
 /* A table with a block for each rank. The steps are in blocks. */
 typedef struct {
     char *base;
-    int island_step, local_step;
+    int island_step, local_step, first_island;
 } table;
+
+static int turn_of(const tt_layout *layout, int island, int first)
+{
+    return island >= first ? island - first : island - first + layout->islands;
+}
 
 /* Copies `count` elements of each rank's block, from `first` on, into a table or out of it. */
 static tutti_status sort_blocks(const tt_fabric *fabric, const tt_call *call, bool sending,
@@ -38,8 +44,9 @@ static tutti_status sort_blocks(const tt_fabric *fabric, const tt_call *call, bo
     const int64_t bytes = count * tt_size_of(call->type);
     for (int rank = 0; rank < fabric->comm->size; rank++) {
         char *block = tt_element(call, side, tt_block_start(side, rank) + first);
-        char *entry = t.base + bytes * (layout->island_of[rank] * t.island_step +
-                                        layout->local_of[rank] * t.local_step);
+        const int island = turn_of(layout, layout->island_of[rank], t.first_island);
+        char *entry =
+            t.base + bytes * (island * t.island_step + layout->local_of[rank] * t.local_step);
         TT_TRY(tt_fabric_copy(fabric, sending ? entry : block, sending ? block : entry, bytes));
     }
     return TUTTI_OK;
@@ -54,18 +61,21 @@ static tutti_status through_speakers(tt_fabric *fabric, const tt_call *call)
     char *all = NULL;
     TT_TRY(tt_heap_area(fabric->heap, TT_AREA_PARTIAL, &all));
     const int64_t count = call->count * layout->widest;
-    char *own = all + layout->island * count * tt_size_of(call->type);
-    const table sorted = {all, layout->widest, 1};
+    const int64_t bytes = count * tt_size_of(call->type);
+    const int home = layout->island_of[call->root];
+    const bool relayed = bytes <= RELAYED_BUNDLE;
+    const table sorted = {all, layout->widest, 1, relayed ? home : 0};
+    char *own = all + turn_of(layout, layout->island, sorted.first_island) * bytes;
+    const tt_team speakers = tt_far_team(fabric, call->root);
     const tt_call near = moving(call, speaker, call->count, gathers ? call->send.base : own,
                                 gathers ? own : call->recv.base);
-    const tt_call far = moving(call, layout->island_of[call->root], count, gathers ? own : all,
-                               gathers ? all : own);
+    const tt_call far = moving(call, home, count, gathers ? own : all, gathers ? all : own);
     if (gathers)
         TT_TRY(tt_near_stage(fabric, &near));
     else if (is_root)
         TT_TRY(sort_blocks(fabric, call, true, 0, call->count, sorted));
     if (layout->local == speaker)
-        TT_TRY(tt_far_stage(fabric, &far, call->root));
+        TT_TRY(relayed ? tt_team_relay(&speakers, &far, all) : tt_team_move(&speakers, &far));
     if (!gathers)
         return tt_near_stage(fabric, &near);
     return is_root ? sort_blocks(fabric, call, false, 0, call->count, sorted) : TUTTI_OK;
@@ -81,7 +91,7 @@ static tutti_status alltoall_by_lanes(tt_fabric *fabric, const tt_call *call)
     char *in = out + HALF;
     const tt_call within = moving(call, 0, call->count * islands, out, in),
                   across = moving(call, 0, call->count * near, out, in);
-    TT_TRY(sort_blocks(fabric, call, true, 0, call->count, (table){out, 1, islands}));
+    TT_TRY(sort_blocks(fabric, call, true, 0, call->count, (table){out, 1, islands, 0}));
     TT_TRY(tt_near_stage(fabric, &within));
     for (int local = 0; local < near; local++)
         TT_TRY(
@@ -90,7 +100,7 @@ static tutti_status alltoall_by_lanes(tt_fabric *fabric, const tt_call *call)
                                                   bytes, islands, near * bytes, bytes},
                                        1, NULL));
     TT_TRY(tt_far_stage(fabric, &across, 0));
-    return sort_blocks(fabric, call, false, 0, call->count, (table){in, near, 1});
+    return sort_blocks(fabric, call, false, 0, call->count, (table){in, near, 1, 0});
 }
 
 /* Each rank reduces its island's inputs for its lane, so a block leaves an island just once. */
@@ -109,7 +119,7 @@ static tutti_status reduce_scatter_by_lanes(tt_fabric *fabric, const tt_call *ca
         near.recv = tt_one_block(sorted + HALF, near.count);
         far.send = blocks_at(sorted + HALF, far.count);
         far.recv = tt_one_block(tt_element(call, &call->recv, first), far.count);
-        TT_TRY(sort_blocks(fabric, call, true, first, far.count, (table){sorted, 1, islands}));
+        TT_TRY(sort_blocks(fabric, call, true, first, far.count, (table){sorted, 1, islands, 0}));
         TT_TRY(tt_near_stage(fabric, &near));
         TT_TRY(tt_far_stage(fabric, &far, 0));
     }
@@ -168,16 +178,12 @@ tt_staging tt_bundled_staging(const tt_layout *layout, const tt_call *call)
     if (call->ragged)
         return NULL;
     if (call->pattern == TT_GATHER || call->pattern == TT_SCATTER)
-        return is_short ? through_speakers : NULL;
+        return is_short && (layout->widest > 1 || layout->islands > 3) ? through_speakers : NULL;
+    if (layout->widest == 1)
+        return NULL;
     if (call->pattern == TT_ALLTOALL)
         return is_short && layout->even ? alltoall_by_lanes : NULL;
-    if (!tt_call_is_associative(call))
-        return NULL;
-    if (call->pattern == TT_REDUCE_SCATTER)
+    if (call->pattern == TT_REDUCE_SCATTER && tt_call_is_associative(call))
         return layout->even && size * places <= HALF ? reduce_scatter_by_lanes : NULL;
-    /* Small floats would be rounded four times, and an average's inputs scaled twice. */
-    return tt_call_prefix(call) != TT_TOTAL && layout->consecutive &&
-                   call->reduction != TUTTI_REDUCE_AVG && !tt_type_in(call->type, TT_SMALL_FAMILY)
-               ? scan_by_leaders
-               : NULL;
+    return tt_call_scans_in_steps(call) && layout->consecutive ? scan_by_leaders : NULL;
 }

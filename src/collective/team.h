@@ -35,6 +35,10 @@ tutti_status tt_team_move(const tt_team *team, const tt_call *call);
 
 tutti_status tt_team_broadcast(const tt_team *team, const tt_call *call);
 
+/* A gather or a scatter along a tree. Every rank's `blocks` has room for all, in the order of their
+ * places from the root. */
+tutti_status tt_team_relay(const tt_team *team, const tt_call *call, char *blocks);
+
 tutti_status tt_team_reduce(const tt_team *team, const tt_call *call);
 
 /* Transfers that are run together. */
@@ -78,22 +82,18 @@ static inline tutti_status tt_batch_run(tt_batch *batch)
     return count ? batch->team->fabric->ops->exchange(batch->transfer, count, NULL) : TUTTI_OK;
 }
 
-/* Small messages go up and down a tree with this many branches at each level. */
+/* Small messages go up a tree with this many branches at each level. They go down one with two,
+ * since a send takes a rank longer than a receive. */
 enum { TT_RADIX = 4 };
 #define TT_SMALL_MESSAGE (32 * TT_KIB)
 
-/* The tree numbers places from the root. A place's children are at distances below this span. */
-static inline int64_t tt_tree_span(int from_root, int size)
+/* A tree numbers places from the root. A place's children are at distances below this span. */
+static inline int64_t tt_tree_span(int from_root, int size, int radix)
 {
     int64_t span = 1;
-    while (span < size && from_root % (span * TT_RADIX) == 0)
-        span *= TT_RADIX;
+    while (span < size && from_root % (span * radix) == 0)
+        span *= radix;
     return span;
-}
-
-static inline int tt_tree_parent(int from_root, int64_t span)
-{
-    return (int)(from_root - from_root % (span * TT_RADIX));
 }
 
 #endif

@@ -63,22 +63,39 @@ static tutti_status allgather_by_doubling(const tt_team *team, const tt_call *ca
     return TUTTI_OK;
 }
 
-static tutti_status broadcast_down_tree(const tt_team *team, const tt_call *call)
+/* Moves a message between this rank and its parent, or its children, in a tree of two branches.
+ * With a `pitch`, the message is the blocks of the lower one's branch. */
+static tutti_status move_in_tree(const tt_team *team, const tt_call *call, bool with_parent,
+                                 bool sending, const char *data, int64_t pitch)
 {
     const int size = team->size, from_root = (team->me - call->root + size) % size;
-    const int64_t span = tt_tree_span(from_root, size);
-    const char *data = from_root ? call->recv.base : call->send.base;
+    const int64_t span = tt_tree_span(from_root, size, 2);
     tt_batch batch;
     tt_batch_start(&batch, team, call->type);
-    if (from_root) {
-        tt_batch_add(&batch, false, (tt_tree_parent(from_root, span) + call->root) % size, data,
-                     call->count);
-        TT_TRY(tt_batch_run(&batch));
+    for (int64_t step = with_parent ? span : span / 2; step >= (with_parent ? span : 1);
+         step /= 2) {
+        const int64_t lower = with_parent ? from_root : from_root + step,
+                      peer = with_parent ? from_root - step : lower;
+        if (peer >= 0 && peer < size)
+            tt_batch_add(&batch, sending, (int)((peer + call->root) % size), data + lower * pitch,
+                         call->count * (pitch ? tt_min(step, size - lower) : 1));
     }
-    for (int64_t step = span / TT_RADIX; step > 0; step /= TT_RADIX)
-        for (int k = 1; k < TT_RADIX && from_root + k * step < size; k++)
-            tt_batch_add(&batch, true, (int)((team->me + k * step) % size), data, call->count);
-    TT_TRY(tt_batch_run(&batch));
+    return tt_batch_run(&batch);
+}
+
+tutti_status tt_team_relay(const tt_team *team, const tt_call *call, char *blocks)
+{
+    const bool down = call->pattern == TT_SCATTER;
+    const int64_t pitch = call->count * tt_size_of(call->type);
+    TT_TRY(move_in_tree(team, call, down, false, blocks, pitch));
+    return move_in_tree(team, call, !down, true, blocks, pitch);
+}
+
+static tutti_status broadcast_down_tree(const tt_team *team, const tt_call *call)
+{
+    const char *data = team->me == call->root ? call->send.base : call->recv.base;
+    TT_TRY(move_in_tree(team, call, true, false, data, 0));
+    TT_TRY(move_in_tree(team, call, false, true, data, 0));
     return tt_fabric_copy(team->fabric, call->recv.base, data,
                           call->count * tt_size_of(call->type));
 }

@@ -2,6 +2,9 @@
  * the order of their ranks. */
 #include "collective/team.h"
 
+/* Each rank in a line works on a piece of its own. */
+#define LINE_PIECE (248 * TT_KIB)
+
 typedef struct {
     const tt_team *team;
     const tt_call *call;
@@ -57,7 +60,7 @@ static tutti_status reduce_up_tree(const job *j)
     const tt_call *call = j->call;
     const tt_fabric *fabric = j->team->fabric;
     const int size = j->team->size, from_root = (j->team->me - call->root + size) % size;
-    const int64_t span = tt_tree_span(from_root, size),
+    const int64_t span = tt_tree_span(from_root, size, TT_RADIX),
                   pitch = tt_round_up(call->count, tt_call_grain(call));
     tt_batch batch;
     tt_batch_start(&batch, j->team, call->type);
@@ -81,14 +84,40 @@ static tutti_status reduce_up_tree(const job *j)
         TT_TRY(reduce_rows(j, &sum, rows, pitch, call->count, TT_TOTAL,
                            from_root ? j->inbox : call->recv.base));
     if (from_root)
-        tt_batch_add(&batch, true, (tt_tree_parent(from_root, span) + call->root) % size, j->inbox,
-                     call->count);
+        tt_batch_add(&batch, true,
+                     (int)((from_root - from_root % (span * TT_RADIX) + call->root) % size),
+                     j->inbox, call->count);
     TT_TRY(tt_batch_run(&batch));
     if (call->pattern == TT_REDUCE)
         return TUTTI_OK;
     sum.pattern = TT_BROADCAST;
     sum.send = call->recv;
     return tt_team_broadcast(j->team, &sum);
+}
+
+/* A scan down the line of ranks, each of which sends its result on. */
+static tutti_status scan_in_line(const job *j)
+{
+    const tt_call *call = j->call;
+    const int me = j->team->me;
+    const int64_t bytes = call->count * j->size;
+    const bool inclusive = call->pattern == TT_SCAN, last = me == j->team->size - 1;
+    tt_batch batch;
+    tt_batch_start(&batch, j->team, call->type);
+    if (me > 0)
+        tt_batch_add(&batch, false, me - 1, j->inbox, call->count);
+    TT_TRY(tt_batch_run(&batch));
+
+    const void *in[] = {j->inbox, call->send.base};
+    void *out = inclusive ? call->recv.base : j->inbox + tt_round_up(bytes, TT_CACHE_LINE);
+    tt_combine add = tt_combine_for(call, call->count, NULL);
+    add.arrays = (tt_arrays){.in = in + !me, .out = &out, .inputs = me ? 2 : 1, .outputs = 1};
+    if (inclusive || !last)
+        TT_TRY(j->team->fabric->backend->ops->combine(j->team->fabric->backend, &add));
+    if (!last)
+        tt_batch_add(&batch, true, me + 1, out, call->count);
+    TT_TRY(tt_batch_run(&batch));
+    return tt_fabric_copy(j->team->fabric, call->recv.base, j->inbox, me && !inclusive ? bytes : 0);
 }
 
 /* Brings block `me` of every rank's `blocks` into the inbox. Returns the rows as a side. */
@@ -152,6 +181,13 @@ static tutti_status reduce_slices(job *j)
     return tt_team_run(j->team, &spread);
 }
 
+/* A line sends the least, but its steps add up unless it is short, or full of pieces. */
+static bool suits_a_line(const tt_team *team, const tt_call *call)
+{
+    return !team->fabric->backend->device && tt_call_scans_in_steps(call) &&
+           (team->size <= 16 || call->count * tt_size_of(call->type) >= LINE_PIECE * team->size);
+}
+
 tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
 {
     job j = {team, call, NULL, tt_size_of(call->type), NULL};
@@ -167,18 +203,21 @@ tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
         return reduce_scatter(&j, row);
 
     const bool few = team->size <= TT_RADIX, small = bytes <= TT_SMALL_MESSAGE;
-    if (few && small)
+    const bool in_line = suits_a_line(team, call);
+    if (few && small && !in_line)
         return reduce_at_each(&j);
     if (small && tt_call_prefix(call) == TT_TOTAL && tt_call_is_associative(call))
         return reduce_up_tree(&j);
 
     /* Between two ranks, slices save no traffic, unless both get the result. */
     const bool whole = team->size == 2 && call->pattern != TT_ALLREDUCE;
-    const int64_t piece = whole ? row : row * team->size;
+    const int64_t piece = in_line ? tt_divide_up(LINE_PIECE, j.size)
+                          : whole ? row
+                                  : row * team->size;
     for (int64_t first = 0; first < call->count; first += piece) {
         const tt_call part = tt_call_part(call, first, piece);
         j.call = &part;
-        TT_TRY(whole ? reduce_at_each(&j) : reduce_slices(&j));
+        TT_TRY(in_line ? scan_in_line(&j) : whole ? reduce_at_each(&j) : reduce_slices(&j));
     }
     return TUTTI_OK;
 }

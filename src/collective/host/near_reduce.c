@@ -264,10 +264,8 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
     const int ranks = comm->host.layout.near;
     const int64_t each = call->count * tt_size_of(call->type);
     const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
-    /* In line, every rank rounds, which is no loss only where all sums have the stored type. */
-    if (tt_call_prefix(call) != TT_TOTAL && ranks > 4 && bytes > TT_CACHE_LINE &&
-        bytes <= TT_POST_BYTES && tt_call_is_associative(call) &&
-        !tt_type_in(call->type, TT_SMALL_FAMILY))
+    if (tt_call_scans_in_steps(call) && ranks > 4 && bytes > TT_CACHE_LINE &&
+        bytes <= TT_POST_BYTES)
         return scan_in_line(comm, call, bytes);
     /* One step costs a reader all the inputs, and slices cost a second step. Where some ranks wait
      * for nobody, they run ahead meanwhile. */
