@@ -38,6 +38,12 @@ TT_FN void tt_running_store(tt_running_sum *sum, int out_type, void *out, tt_i64
 /* Sums element i of f32, f64 or accumulator inputs without rounding on the way. */
 TT_FN void tt_exact_combine(const tt_arrays *arrays, int type, int out_type, tt_i64 i)
 {
+    if (type == TT_ID_ACCUMULATOR && out_type != type && arrays->inputs == 1 &&
+        arrays->outputs == 1 && arrays->prefix == TT_TOTAL) { /* nothing to add */
+        tt_exact_store((const tt_accumulator *)tt_input(arrays, 0) + i, out_type,
+                       (char *)tt_output(arrays, 0) + i * (out_type == TT_ID_F32 ? 4 : 8));
+        return;
+    }
     tt_accumulator spill, whole;
     tt_running_sum sum = tt_running_start(&spill);
     if (type == TT_ID_ACCUMULATOR) {

@@ -6,29 +6,41 @@
 
 #include "chain.cuh"
 
-enum { TT_BIN_SLOTS = 2048 };
-
 /* A word is in halves, because only 32-bit atomics on shared memory are native. */
-struct tt_bin_cache {
-    tt_u32 key[TT_BIN_SLOTS]; /* 1 + the number of the word in head.bins, or 0 */
-    tt_u32 low[TT_BIN_SLOTS], high[TT_BIN_SLOTS];
+template <int ROOM> struct alignas(16) tt_bin_cache {
+    enum { SLOTS = ROOM / TT_SLOT_WORDS };
+    tt_u32 key[SLOTS]; /* 1 + the number of the word in head.bins, or 0 */
+    tt_u32 low[SLOTS], high[SLOTS];
+};
+
+/* For bins that only count, and all fit. No block takes 2^32 elements. */
+template <int ROOM> struct alignas(16) tt_bin_counts {
+    tt_u32 count[ROOM];
 };
 
 /* An operand's arguments are those of a table, and then these. `spread` is the distance between the
  * slots of a bin's limbs. */
 enum { TT_BINS_FIRST_WORD = 4, TT_BINS_FIRST_SLOT, TT_BINS_SPREAD };
 
-TT_FN void tt_bins_start(tt_bin_cache &cache)
+template <class Cache> TT_FN void tt_bins_start(Cache &cache)
 {
-    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += blockDim.x)
-        cache.key[slot] = cache.low[slot] = cache.high[slot] = 0;
+    for (unsigned k = threadIdx.x; k < sizeof cache / sizeof(uint4); k += blockDim.x)
+        ((uint4 *)&cache)[k] = uint4();
     __syncthreads();
 }
 
-TT_FN void tt_bins_add_word(const tt_chain_head &head, tt_bin_cache &cache, tt_u32 word,
+template <int ROOM>
+TT_FN void tt_bins_add_word(const tt_chain_head &, tt_bin_counts<ROOM> &counts, tt_u32 word, tt_u32,
+                            tt_u64)
+{
+    atomicAdd(&counts.count[word], 1);
+}
+
+template <int ROOM>
+TT_FN void tt_bins_add_word(const tt_chain_head &head, tt_bin_cache<ROOM> &cache, tt_u32 word,
                             tt_u32 slot, tt_u64 x)
 {
-    slot %= TT_BIN_SLOTS;
+    slot %= cache.SLOTS;
     tt_u32 key = *(volatile tt_u32 *)&cache.key[slot];
     if (key == 0)
         key = atomicCAS(&cache.key[slot], 0, word + 1);
@@ -50,9 +62,9 @@ template <int TYPE> TT_FN int tt_bin_word(int word)
                               : word - TT_FIRST_F32_LIMB;
 }
 
-template <int TYPE, class T>
-TT_FN void tt_bins_add(const tt_chain_head &head, tt_bin_cache &cache, const tt_u64 *bins,
-                       tt_i64 bin, T x, bool wanted)
+template <int TYPE, class Cache, class T>
+TT_FN void tt_bins_add(const tt_chain_head &head, Cache &cache, const tt_u64 *bins, tt_i64 bin, T x,
+                       bool wanted)
 {
     if (!tt_check_index(head, TT_FAULT_BIN, bins, bin, bins[2], wanted) || !wanted || x == 0)
         return;
@@ -71,38 +83,83 @@ TT_FN void tt_bins_add(const tt_chain_head &head, tt_bin_cache &cache, const tt_
                              slot + (first + k) * (tt_u32)bins[TT_BINS_SPREAD], addend.piece[k]);
 }
 
-TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_cache &cache)
+template <int ROOM> TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_counts<ROOM> &counts)
 {
     __syncthreads();
-    for (int slot = threadIdx.x; slot < TT_BIN_SLOTS; slot += blockDim.x)
+    for (int word = threadIdx.x; word < ROOM; word += blockDim.x)
+        if (counts.count[word])
+            atomicAdd(head.bins + word, (tt_u64)counts.count[word]);
+}
+
+template <int ROOM> TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_cache<ROOM> &cache)
+{
+    __syncthreads();
+    for (int slot = threadIdx.x; slot < cache.SLOTS; slot += blockDim.x)
         if (cache.key[slot])
             atomicAdd(head.bins + cache.key[slot] - 1,
                       (tt_u64)cache.high[slot] << 32 | cache.low[slot]);
 }
 
-/* In a kernel of its own. It rounds each bin, and leaves its words at zero. */
-template <int TYPE>
+TT_FN void tt_bins_store_integers(tt_u64 *words, const tt_u64 *bins, int domain, int type,
+                                  unsigned thread, unsigned threads)
+{
+    enum { DEPTH = 8 }; /* loads in flight */
+    const unsigned count = (unsigned)bins[2];
+    for (unsigned first = thread; first < count; first += DEPTH * threads) {
+        tt_u64 sums[DEPTH];
+        TT_UNROLL
+        for (unsigned k = 0, bin = first; k < DEPTH; k++, bin += threads)
+            sums[k] = bin < count ? words[bin] : 0;
+        TT_UNROLL
+        for (unsigned k = 0, bin = first; k < DEPTH; k++, bin += threads)
+            if (bin < count) {
+                tt_fold_store(TT_FOLD_SUM, domain, tt_partial{{sums[k]}}, type,
+                              (void *)(bins[0] + bin * bins[1]));
+                words[bin] = 0;
+            }
+    }
+}
+
+template <int TYPE> TT_FN void tt_bin_store_float(const tt_i64 *words, int type, void *out)
+{
+    const int first = TYPE == TT_ID_F32 ? TT_FIRST_F32_LIMB : 0, limbs = tt_bin_words(TYPE) - 3;
+    if (type == TT_ID_F32) {
+        *(tt_f32 *)out = tt_limbs_round_f32(words, first, limbs);
+    } else if (type == TT_ID_F64) {
+        *(tt_f64 *)out = tt_limbs_round_f64(words, first, limbs);
+    } else {
+        tt_accumulator *sum = (tt_accumulator *)out;
+        TT_ROLLED
+        for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++) {
+            const int place = tt_bin_word<TYPE>(word);
+            *tt_exact_word(sum, word) =
+                place >= 0 && (word >= TT_LIMBS || place < limbs) ? words[place] : 0;
+        }
+        tt_exact_normalize(sum);
+    }
+}
+
+/* Rounds each bin and leaves its words at zero, in one block if `ALONE` and else in a whole grid.
+ */
+template <int TYPE, bool ALONE>
 TT_FN void tt_bins_finish(const tt_chain_head &head, const tt_u64 *bins, int domain, int type)
 {
-    for (tt_i64 bin = blockIdx.x * TT_THREADS + threadIdx.x; bin < (tt_i64)bins[2];
-         bin += gridDim.x * TT_THREADS) {
-        tt_u64 *words = head.bins + bins[TT_BINS_FIRST_WORD] + bin * tt_bin_words(TYPE);
-        void *out = (void *)(bins[0] + bin * (tt_i64)bins[1]);
-        if constexpr (TYPE != TT_ID_F32 && TYPE != TT_ID_F64) {
-            tt_fold_store(TT_FOLD_SUM, domain, tt_partial{{*words}}, type, out);
-            *words = 0;
-        } else {
-            tt_accumulator sum;
-            TT_ROLLED
-            for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++) {
-                const int place = tt_bin_word<TYPE>(word);
-                const bool kept =
-                    place >= 0 && (word >= TT_LIMBS || place < tt_bin_words(TYPE) - 3);
-                *tt_exact_word(&sum, word) = kept ? words[place] : 0;
-                if (*tt_exact_word(&sum, word))
-                    words[place] = 0;
-            }
-            tt_exact_store(&sum, type, out);
+    const unsigned start = ALONE ? 0 : blockIdx.x * TT_THREADS,
+                   threads = ALONE ? TT_THREADS : gridDim.x * TT_THREADS, count = (unsigned)bins[2],
+                   each = tt_bin_words(TYPE);
+    tt_u64 *const words = head.bins + bins[TT_BINS_FIRST_WORD];
+    if constexpr (TYPE != TT_ID_F32 && TYPE != TT_ID_F64) {
+        tt_bins_store_integers(words, bins, domain, type, start + threadIdx.x, threads);
+    } else {
+        for (unsigned first = start + threadIdx.x / 32 * 32; first < count; first += threads) {
+            const unsigned lane = threadIdx.x % 32, bin = first + lane;
+            if (bin < count)
+                tt_bin_store_float<TYPE>((const tt_i64 *)words + bin * each, type,
+                                         (void *)(bins[0] + bin * bins[1]));
+            __syncwarp();
+            for (unsigned word = first * each + lane; word < min(first + 32, count) * each;
+                 word += 32)
+                words[word] = 0;
         }
     }
 }

@@ -33,6 +33,16 @@ template <class T, int N> TT_FN T tt_pick(const T (&values)[N], int which)
     return picked;
 }
 
+/* Only one thread at a time crosses the bus to tell the host. */
+TT_COLD_FN void tt_report_index(tt_chain_scratch *scratch, tt_fault *fault, int kind, tt_u64 site,
+                                tt_i64 index, tt_i64 length)
+{
+    if (*(volatile tt_u32 *)&scratch->reporting || atomicExch(&scratch->reporting, 1))
+        return;
+    tt_tell_host(fault, kind, site, index, length);
+    atomicExch(&scratch->reporting, 0);
+}
+
 /* `table` has an address, a stride, a length and a call site. Returns whether an index is below
  * `length`, and if not, reports it if the element is `wanted`. */
 TT_FN bool tt_check_index(const tt_chain_head &head, int kind, const tt_u64 *table, tt_i64 index,
@@ -40,10 +50,8 @@ TT_FN bool tt_check_index(const tt_chain_head &head, int kind, const tt_u64 *tab
 {
     if ((tt_u64)index < (tt_u64)length)
         return true;
-    /* Only one thread of a launch crosses the bus to tell the host. */
-    if (wanted && !*(volatile tt_u32 *)&head.scratch->faulted &&
-        atomicExch(&head.scratch->faulted, 1) == 0)
-        tt_tell_host(head.fault, kind, table[3], index, length);
+    if (wanted)
+        tt_report_index(head.scratch, head.fault, kind, table[3], index, length);
     return false;
 }
 
@@ -76,6 +84,29 @@ template <int LANES> TT_FN void tt_add_group(tt_word &sum, const tt_f32 (&values
     TT_UNROLL
     for (int lane = 0; lane < LANES; lane++)
         sum.f64 += values[lane];
+}
+
+/* The lanes have the indices `first`, `first` + `step` and so on, which do not fall. */
+template <int KIND, int DOMAIN, class Wide, class T, int LANES>
+TT_FN void tt_pick_from_group(tt_partial &partial, const T (&values)[LANES], tt_i64 first = 0,
+                              tt_i64 step = 0)
+{
+    T best = values[0];
+    TT_UNROLL
+    for (int lane = 1; lane < LANES; lane++) /* both drop NaN */
+        best = KIND == TT_FOLD_MIN || KIND == TT_FOLD_ARGMIN ? min(best, values[lane])
+                                                             : max(best, values[lane]);
+    int place = 0;
+    T picked = values[0];
+    TT_UNROLL
+    for (int lane = LANES - 1; lane >= 0; lane--)
+        if (values[lane] == best)
+            place = lane, picked = values[lane];
+    const Wide value = KIND >= TT_FOLD_ARGMIN ? picked : best; /* they differ in a zero's sign */
+    tt_partial next;
+    memcpy(&next.value, &value, sizeof value);
+    next.second.i64 = first + place * step;
+    partial = tt_fold_merge(KIND, DOMAIN, partial, next);
 }
 
 /* Thread 0 gets the result. The order of the merges is fixed, so a run repeats bit for bit. */
@@ -118,12 +149,19 @@ TT_FN void tt_fold_finish(const tt_chain_head &head, int result, tt_partial tota
 {
     if (gridDim.x > 1) {
         total = identity;
-        for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x) {
-            const tt_partial *posted = tt_partials(head, result) + block;
-            tt_partial other;
-            other.value.u64 = __ldcg(&posted->value.u64);
-            other.second.u64 = __ldcg(&posted->second.u64);
-            total = tt_fold_merge(KIND, DOMAIN, total, other);
+        enum { DEPTH = 5 }; /* loads in flight: as a rule, all that a thread has */
+        for (unsigned first = threadIdx.x; first < gridDim.x; first += DEPTH * blockDim.x) {
+            tt_partial other[DEPTH];
+            TT_UNROLL
+            for (int k = 0; k < DEPTH; k++) {
+                const unsigned block = min(first + k * blockDim.x, gridDim.x - 1);
+                other[k].value.u64 = __ldcg(&tt_partials(head, result)[block].value.u64);
+                other[k].second.u64 = __ldcg(&tt_partials(head, result)[block].second.u64);
+            }
+            TT_UNROLL
+            for (int k = 0; k < DEPTH; k++)
+                if (first + k * blockDim.x < gridDim.x)
+                    total = tt_fold_merge(KIND, DOMAIN, total, other[k]);
         }
         total = tt_fold_block<KIND, DOMAIN>(total);
     }
@@ -178,6 +216,8 @@ TT_FN void tt_exact_post(const tt_chain_head &head, int result, tt_partial own, 
         tt_exact_add_atomically(sum, own.second.f64);
     }
     __syncthreads();
+    if (gridDim.x == 1)
+        return;
     /* Passing on each limb's carry keeps the grid's limbs from overflowing. */
     tt_accumulator *total = &head.scratch->sum[result];
     for (int word = threadIdx.x; word < TT_ACCUMULATOR_WORDS; word += blockDim.x) {
@@ -194,7 +234,7 @@ TT_FN void tt_exact_post(const tt_chain_head &head, int result, tt_partial own, 
 TT_FN void tt_exact_finish(const tt_chain_head &head, int result, tt_accumulator *sum, int type,
                            tt_u64 out)
 {
-    for (int word = threadIdx.x; word < TT_ACCUMULATOR_WORDS; word += blockDim.x)
+    for (int word = threadIdx.x; word < TT_ACCUMULATOR_WORDS && gridDim.x > 1; word += blockDim.x)
         *tt_exact_word(sum, word) =
             (tt_i64)atomicExch((tt_u64 *)tt_exact_word(&head.scratch->sum[result], word), 0);
     __syncthreads();

@@ -54,15 +54,6 @@ TT_FN void tt_exact_clear(tt_accumulator *sum)
         *tt_exact_word(sum, word) = 0;
 }
 
-TT_FN void tt_exact_copy(tt_accumulator *to, const tt_accumulator *from)
-{
-    TT_ROLLED
-    for (int i = 0; i < TT_LIMBS; i++)
-        to->limb[i] = from->limb[i];
-    for (int k = 0; k < 3; k++)
-        to->special[k] = from->special[k];
-}
-
 TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
 {
     for (int i = 0; i < TT_LIMBS; i++)
@@ -71,82 +62,113 @@ TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
         sum->special[k] = sum->special[k] || other->special[k];
 }
 
-/* Brings all limbs but the last, which keeps the sign, into [0, 2^32). */
+/* Brings all limbs but the last, which keeps the sign, into [0, 2^32). `to` may be `sum`. */
+TT_FN void tt_exact_normalize_into(tt_accumulator *to, const tt_accumulator *sum)
+{
+    enum { BATCH = 17 }; /* loads that need not wait for the stores before them */
+    static_assert((TT_LIMBS - 1) % BATCH == 0, "the batches must be whole");
+    tt_i64 carry = 0;
+    for (int first = 0; first < TT_LIMBS - 1; first += BATCH) {
+        tt_i64 limbs[BATCH];
+        for (int k = 0; k < BATCH; k++)
+            limbs[k] = sum->limb[first + k];
+        for (int k = 0; k < BATCH; k++) {
+            const tt_i64 limb = (tt_i64)((tt_u64)limbs[k] + (tt_u64)carry);
+            to->limb[first + k] = limb & 0xffffffffLL;
+            carry = limb >> 32;
+        }
+    }
+    to->limb[TT_LIMBS - 1] = (tt_i64)((tt_u64)sum->limb[TT_LIMBS - 1] + (tt_u64)carry);
+    for (int k = 0; k < 3; k++)
+        to->special[k] = sum->special[k] != 0;
+}
+
 TT_FN void tt_exact_normalize(tt_accumulator *sum)
 {
-    tt_i64 carry = 0;
-    TT_ROLLED
-    for (int i = 0; i < TT_LIMBS - 1; i++) {
-        const tt_i64 limb = (tt_i64)((tt_u64)sum->limb[i] + (tt_u64)carry);
-        sum->limb[i] = limb & 0xffffffffLL;
-        carry = limb >> 32;
-    }
-    sum->limb[TT_LIMBS - 1] = (tt_i64)((tt_u64)sum->limb[TT_LIMBS - 1] + (tt_u64)carry);
-    for (int k = 0; k < 3; k++)
-        sum->special[k] = sum->special[k] != 0;
+    tt_exact_normalize_into(sum, sum);
 }
 
-/* Bits `first` to `first + 63` of a normalised magnitude. */
-TT_FN tt_u64 tt_exact_window(const tt_accumulator *magnitude, int first)
+/* A number is `digits` * 2^`exponent` times the least f64. The top bit of the digits is set unless
+ * all are 0, and the lowest also stands for all that were cut off. */
+typedef struct {
+    tt_u64 digits;
+    int exponent;
+} tt_exact_lead;
+
+/* Of the limbs `low` to `high`, whose sum has the given sign. */
+TT_FN tt_exact_lead tt_exact_leading(const tt_i64 *limbs, int low, int high, tt_i64 sign)
 {
-    const int i = first / 32, shift = first % 32;
-    const tt_u64 low = (tt_u64)magnitude->limb[i] | (tt_u64)magnitude->limb[i + 1] << 32;
-    return shift ? low >> shift | (tt_u64)magnitude->limb[i + 2] << (64 - shift) : low;
+    tt_u64 carry = 0, window = 0, below = 0, top = 0, next = 0, rest = 0;
+    int place = 0;
+    for (int i = low; i <= high + 1; i++) {
+        const tt_u64 limb = carry + (i <= high ? (tt_u64)limbs[i] * (tt_u64)sign : 0),
+                     digit = limb & 0xffffffffU;
+        if (digit)
+            top = digit, next = window, rest = below, place = i;
+        carry = (tt_u64)((tt_i64)limb >> 32);
+        below |= window & 0xffffffffU;
+        window = window >> 32 | digit << 32;
+    }
+    /* A digit converts exactly, so the exponent of that gives its length. */
+    const int length = top ? (int)(tt_f64_bits((tt_f64)(tt_i64)top) >> 52) - 1022 : 1;
+    const tt_exact_lead lead = {top << (64 - length) | next >> length |
+                                    (tt_u64)((rest | next << (64 - length)) != 0),
+                                32 * place + length - 64};
+    return lead;
 }
 
-/* Rounds to nearest even, to `precision` bits of which none lies below bit `lowest`. */
-TT_COLD_FN tt_f64 tt_exact_round(const tt_accumulator *sum, int precision, int lowest)
+/* Rounds `count` limbs, from number `first` on, which the three special counts follow. It goes to
+ * nearest even, to `precision` bits of which none lies below bit `lowest`. */
+TT_COLD_FN tt_f64 tt_exact_round(const tt_i64 *limbs, int first, int count, int precision,
+                                 int lowest)
 {
     const tt_f64 infinity = tt_f64_from_bits(0x7ffULL << 52);
-    if (sum->special[0] || (sum->special[1] && sum->special[2]))
-        return tt_f64_from_bits(0x7ff8ULL << 48);
-    if (sum->special[1] || sum->special[2])
-        return sum->special[1] ? infinity : -infinity;
-
-    tt_accumulator magnitude;
-    tt_exact_copy(&magnitude, sum);
-    tt_exact_normalize(&magnitude);
-    const tt_f64 sign = magnitude.limb[TT_LIMBS - 1] < 0 ? -1.0 : 1.0;
-    if (sign < 0) {
-        TT_ROLLED
-        for (int i = 0; i < TT_LIMBS; i++)
-            magnitude.limb[i] = (tt_i64)(0 - (tt_u64)magnitude.limb[i]);
-        tt_exact_normalize(&magnitude);
-    }
-    int top = TT_LIMBS - 1;
+    const tt_i64 nans = limbs[count], ups = limbs[count + 1], downs = limbs[count + 2];
+    int low = count, high = -1;
     TT_ROLLED
-    while (top >= 0 && magnitude.limb[top] == 0)
-        top--;
-    if (top < 0)
-        return 0.0;
-    if (top > TT_LIMBS - 4)
-        return sign * infinity;
-
-    int length = 32 * top;
-    for (tt_i64 rest = magnitude.limb[top]; rest; rest >>= 1)
-        length++;
-    const int last = length - precision > lowest ? length - precision : lowest;
-    tt_u64 kept = tt_exact_window(&magnitude, last);
-    if (last > 0 && tt_exact_window(&magnitude, last - 1) & 1) {
-        const int half = last - 1;
-        tt_i64 beyond_half = magnitude.limb[half / 32] & (((tt_i64)1 << half % 32) - 1);
-        for (int i = 0; i < half / 32; i++)
-            beyond_half |= magnitude.limb[i];
-        kept += beyond_half != 0 || (kept & 1) != 0;
+    for (int i = 0; i < count; i++) {
+        low = limbs[i] && i < low ? i : low;
+        high = limbs[i] ? i : high;
     }
-    return sign * ldexp((tt_f64)kept, last - 1074);
+    if (nans || (ups && downs))
+        return tt_f64_from_bits(0x7ff8ULL << 48);
+    if (ups || downs)
+        return ups ? infinity : -infinity;
+
+    tt_i64 carry = 0;
+    for (int i = low; i <= high; i++)
+        carry = (tt_i64)((tt_u64)limbs[i] + (tt_u64)carry) >> 32;
+    const tt_i64 sign = carry < 0 ? -1 : 1;
+    const tt_exact_lead lead = tt_exact_leading(limbs, low, high, sign);
+    const int exponent = 32 * first + lead.exponent,
+              cut = 64 - precision > lowest - exponent ? 64 - precision : lowest - exponent;
+    if (cut > 64)
+        return (tt_f64)sign * 0.0;
+    const tt_u64 halves = lead.digits >> (cut - 1), kept = halves >> 1,
+                 up = halves & (kept | (tt_u64)(lead.digits != halves << (cut - 1))) & 1;
+    return (tt_f64)sign * ldexp((tt_f64)(kept + up), exponent + cut - 1074);
+}
+
+TT_FN tt_f64 tt_limbs_round_f64(const tt_i64 *limbs, int first, int count)
+{
+    return tt_exact_round(limbs, first, count, 53, 0);
+}
+
+TT_FN tt_f32 tt_limbs_round_f32(const tt_i64 *limbs, int first, int count)
+{
+    const tt_f64 rounded = tt_exact_round(limbs, first, count, 24, 1074 - 149);
+    /* A GPU's conversion would pick other bits for NaN than a CPU's. */
+    return rounded != rounded ? tt_f32_from_bits(0x7fc00000U) : (tt_f32)rounded;
 }
 
 TT_FN tt_f64 tt_exact_round_f64(const tt_accumulator *sum)
 {
-    return tt_exact_round(sum, 53, 0);
+    return tt_limbs_round_f64((const tt_i64 *)sum, 0, TT_LIMBS);
 }
 
 TT_FN tt_f32 tt_exact_round_f32(const tt_accumulator *sum)
 {
-    const tt_f64 rounded = tt_exact_round(sum, 24, 1074 - 149);
-    /* A GPU's conversion would pick other bits for NaN than a CPU's. */
-    return rounded != rounded ? tt_f32_from_bits(0x7fc00000U) : (tt_f32)rounded;
+    return tt_limbs_round_f32((const tt_i64 *)sum, 0, TT_LIMBS);
 }
 
 /* Adds x to *sum and returns what rounding lost (Knuth's TwoSum). */

@@ -102,16 +102,14 @@ TT_FN void tt_fold_store(int kind, int domain, tt_partial total, int type, void 
 }
 
 /* Writes an exact sum: whole into an accumulator, rounded into an f32 or an f64. */
-TT_FN void tt_exact_store(tt_accumulator *sum, int type, void *out)
+TT_FN void tt_exact_store(const tt_accumulator *sum, int type, void *out)
 {
-    if (type == TT_ID_F32) {
+    if (type == TT_ID_F32)
         *(tt_f32 *)out = tt_exact_round_f32(sum);
-    } else if (type == TT_ID_F64) {
+    else if (type == TT_ID_F64)
         *(tt_f64 *)out = tt_exact_round_f64(sum);
-    } else {
-        tt_exact_normalize(sum);
-        tt_exact_copy((tt_accumulator *)out, sum);
-    }
+    else
+        tt_exact_normalize_into((tt_accumulator *)out, sum);
 }
 
 #endif

@@ -49,7 +49,7 @@ typedef struct {
 
 /* Device memory for a chain's kernel, which finds it zeroed and leaves it so. */
 typedef struct {
-    tt_u32 arrivals, faulted, unused[2];
+    tt_u32 arrivals, reporting, unused[2];
     tt_accumulator sum[TT_MAX_EXACT_SUMS];
 } tt_chain_scratch;
 
@@ -71,6 +71,23 @@ typedef struct {
     tt_fault *fault;
 } tt_chain_head;
 
+/* A row has `all` groups, of which `whole` lack no element. */
+typedef struct {
+    tt_i64 all, whole;
+} tt_row_groups;
+
+/* If they are `spread`, the whole ones come first, and all are padded to whole warps. */
+TT_FN tt_row_groups tt_group_row(tt_i64 row, tt_i64 phase, int lanes, bool spread)
+{
+    const tt_i64 start = phase ? lanes - phase : 0, packs = row > start ? (row - start) / lanes : 0,
+                 whole = spread ? packs / 32 * 32 : packs,
+                 all = spread ? whole + (row - whole * lanes + 31) / 32 * 32
+                       : row  ? (row + phase + lanes - 1) / lanes
+                              : 0;
+    const tt_row_groups groups = {all, whole};
+    return groups;
+}
+
 /* The first argument of a kernel of lines. */
 typedef struct {
     tt_i64 count, gap[2]; /* of lines; see tt_blocking */
@@ -78,6 +95,9 @@ typedef struct {
 
 /* A bin of floats is the part of an accumulator that they can reach; one of integers is a word. */
 enum { TT_FIRST_F32_LIMB = 27, TT_F32_BIN_WORDS = 16 };
+
+/* The 32-bit words of shared memory in which a block keeps a word of a bin. */
+enum { TT_SLOT_WORDS = 3 };
 
 TT_FN int tt_bin_words(int type)
 {
@@ -125,8 +145,26 @@ typedef struct {
     tt_i32 unit, units; /* each element is `units` words of `unit` bytes */
 } tt_copy_view_arguments;
 
+/* The loads that each thread of a copy has in flight. */
+enum { TT_COPY_DEPTH = 4 };
+
+/* Axis 0 is the one along which `from` is nearest to dense, and axis 1 is that of `to`. */
+typedef struct {
+    const char *from;
+    char *to;
+    tt_i64 extent[2], from_stride[4], to_stride[4];
+    tt_u32 tiles[4];
+    tt_i32 bits[2], unit; /* a tile's sides are powers of two */
+} tt_transpose_arguments;
+
+/* Neither side of a tile is longer than a block. */
+#define TT_TRANSPOSE_TILE_BITS(element_bytes) ((element_bytes) <= 4 ? 12 : 10)
+
 /* A scan's tile has this many bytes of terms. */
 enum { TT_SCAN_TILE_BYTES = TT_THREADS * 128 };
+
+/* Both views are dense and aligned; or each has one axis; or neither is known. */
+typedef enum { TT_SCAN_PACKED, TT_SCAN_STRIDED, TT_SCAN_IN_AXES } tt_scan_layout;
 
 /* A tile's total, or a run of tiles' prefix. Zero means that it is not there yet. */
 typedef struct {
@@ -138,10 +176,10 @@ typedef struct {
     tt_i64 count, each; /* of elements; with `live`, how many of those it stands for */
     const tt_i64 *live;
     tt_partial identity;
-    tt_scan_post *posts; /* zeroed: a ticket counter, one for each tile, and one for each run */
+    tt_scan_post *posts; /* zeroed: one for each tile, and one for each run */
     tt_u64 site;
     tt_fault *fault;
-    tt_i32 exclusive, dense;
+    tt_i32 exclusive;
 } tt_scan_arguments;
 
 #endif

@@ -1,11 +1,12 @@
 /* Copies: of lists of dense runs, behind a gate, and between strided views. */
 #include "gate.cuh"
 #include "reach.cuh"
+#include "transpose.cuh"
 
 template <int UNIT> TT_FN void tt_move_in(const tt_move &move, tt_i64 thread, tt_i64 threads)
 {
     typedef typename tt_unit<UNIT>::type unit;
-    enum { DEPTH = 4 }; /* loads in flight */
+    enum { DEPTH = TT_COPY_DEPTH };
     const tt_i64 units = move.bytes / UNIT;
     if (move.rows > 1) {
         for (tt_i64 i = thread; i < units * move.rows; i += threads)
@@ -28,8 +29,15 @@ template <int UNIT> TT_FN void tt_move_in(const tt_move &move, tt_i64 thread, tt
         ((char *)move.to)[units * UNIT + thread] = ((const char *)move.from)[units * UNIT + thread];
 }
 
-TT_FN void tt_move_one(const tt_move &move, tt_i64 thread, tt_i64 threads)
+TT_FN void tt_move_one(tt_move move, tt_i64 thread, tt_i64 threads)
 {
+    /* A run's two ends may be misaligned alike. */
+    const tt_i64 head = move.rows > 1 ? 0 : min(move.bytes, (tt_i64)(-(tt_u64)move.to % 16));
+    if (thread < head)
+        ((char *)move.to)[thread] = ((const char *)move.from)[thread];
+    move.to = (char *)move.to + head;
+    move.from = (const char *)move.from + head;
+    move.bytes -= head;
     const tt_u64 offsets = (tt_u64)move.to | (tt_u64)move.from |
                            (move.rows > 1 ? move.bytes | move.to_pitch | move.from_pitch : 0);
     if (offsets % 16 == 0)
@@ -71,26 +79,42 @@ extern "C" __global__ void tutti_gate(const __grid_constant__ tt_gate gate)
     tt_gate_leave(gate, 0);
 }
 
-template <int UNIT> TT_FN void tt_copy_view_in(const tt_copy_view_arguments &copy)
+template <int UNIT>
+TT_FN void tt_copy_places(const tt_copy_view_arguments &copy, const char *const *from,
+                          char *const *to)
 {
     typedef typename tt_unit<UNIT>::type unit;
-    for (tt_i64 i = (tt_i64)blockIdx.x * TT_THREADS + threadIdx.x; i < copy.count;
-         i += (tt_i64)gridDim.x * TT_THREADS) {
-        const unit *from = (const unit *)tt_find(copy.from, i);
-        unit *to = (unit *)tt_find(copy.to, i);
-        for (int k = 0; k < copy.units; k++)
-            to[k] = from[k];
+    _Pragma("unroll 1") for (int word = 0; word < copy.units; word++)
+    {
+        unit held[TT_COPY_DEPTH];
+        TT_UNROLL
+        for (int k = 0; k < TT_COPY_DEPTH; k++)
+            if (to[k])
+                held[k] = ((const unit *)from[k])[word];
+        TT_UNROLL
+        for (int k = 0; k < TT_COPY_DEPTH; k++)
+            if (to[k])
+                ((unit *)to[k])[word] = held[k];
     }
 }
 
 extern "C" __global__ void __launch_bounds__(TT_THREADS)
     tutti_copy_view(const __grid_constant__ tt_copy_view_arguments copy)
 {
+    const char *from[TT_COPY_DEPTH];
+    char *to[TT_COPY_DEPTH];
+    TT_UNROLL
+    for (int k = 0; k < TT_COPY_DEPTH; k++) {
+        const tt_i64 i = ((tt_i64)blockIdx.x * TT_COPY_DEPTH + k) * TT_THREADS + threadIdx.x;
+        from[k] = tt_find(copy.from, i);
+        to[k] = i < copy.count ? tt_find(copy.to, i) : nullptr;
+    }
+    tt_take_turn();
     switch (copy.unit) {
-    case 16: tt_copy_view_in<16>(copy); break;
-    case 8: tt_copy_view_in<8>(copy); break;
-    case 4: tt_copy_view_in<4>(copy); break;
-    case 2: tt_copy_view_in<2>(copy); break;
-    default: tt_copy_view_in<1>(copy); break;
+    case 16: tt_copy_places<16>(copy, from, to); break;
+    case 8: tt_copy_places<8>(copy, from, to); break;
+    case 4: tt_copy_places<4>(copy, from, to); break;
+    case 2: tt_copy_places<2>(copy, from, to); break;
+    default: tt_copy_places<1>(copy, from, to); break;
     }
 }

@@ -2,7 +2,7 @@
 #ifndef TT_KERNELS_PACK_CUH
 #define TT_KERNELS_PACK_CUH
 
-#include "prelude.h"
+#include "launch.h"
 
 template <int BYTES> struct tt_unit;
 template <> struct tt_unit<1> {
@@ -58,6 +58,46 @@ template <int UNIT, class T> TT_FN void tt_write_one(void *address, T element)
 {
     const T one[1] = {element};
     tt_write<UNIT>(address, one);
+}
+
+/* Each thread of a warp has 16 bytes of this. */
+TT_FN uint4 *tt_warp_tray()
+{
+    __shared__ uint4 trays[TT_THREADS];
+    return trays + threadIdx.x / 32 * 32;
+}
+
+/* The threads of a warp each hold 16 bytes of a run, in turn. Each gets every 32nd element. */
+template <int BYTES> TT_FN void tt_deal(void *held)
+{
+    typedef typename tt_unit<BYTES>::type unit;
+    if (BYTES == 16)
+        return;
+    uint4 pack;
+    unit dealt[16 / BYTES];
+    memcpy(&pack, held, 16);
+    __syncwarp();
+    tt_warp_tray()[threadIdx.x % 32] = pack;
+    __syncwarp();
+    TT_UNROLL
+    for (int k = 0; k < 16 / BYTES; k++)
+        dealt[k] = ((const unit *)tt_warp_tray())[32 * k + threadIdx.x % 32];
+    memcpy(held, dealt, 16);
+}
+
+/* The inverse. */
+template <int BYTES> TT_FN void tt_collect(void *held)
+{
+    typedef typename tt_unit<BYTES>::type unit;
+    unit dealt[16 / BYTES];
+    memcpy(dealt, held, 16);
+    __syncwarp();
+    TT_UNROLL
+    for (int k = 0; k < 16 / BYTES; k++)
+        ((unit *)tt_warp_tray())[32 * k + threadIdx.x % 32] = dealt[k];
+    __syncwarp();
+    const uint4 pack = tt_warp_tray()[threadIdx.x % 32];
+    memcpy(held, &pack, 16);
 }
 
 /* Bytes AT to AT + BYTES - 1 of the chunk of a struct that starts at `base`. */

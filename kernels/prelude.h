@@ -7,7 +7,7 @@
 #define TT_COLD_FN static __device__ __noinline__
 #define TT_UNROLL _Pragma("unroll")
 #define TT_ROLLED                                                                                  \
-    _Pragma("unroll 4") /* a long loop off the hot path, which would be slow to compile */
+    _Pragma("unroll 12") /* a long loop off the hot path, which would be slow to compile */
 typedef signed char tt_i8;
 typedef unsigned char tt_u8;
 typedef short tt_i16;
@@ -17,6 +17,7 @@ typedef unsigned tt_u32;
 typedef long long tt_i64;
 typedef unsigned long long tt_u64;
 #else
+#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>

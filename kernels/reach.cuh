@@ -4,16 +4,22 @@
 
 #include "launch.h"
 
-TT_FN char *tt_find(const tt_strided &view, tt_i64 element)
+TT_COLD_FN tt_i64 tt_offset_in_axes(const tt_strided &view, tt_i64 element)
 {
-    char *address = view.data;
-    element += view.first;
+    tt_i64 offset = 0;
     for (int axis = view.axes - 1; axis > 0; axis--) {
         const tt_i64 rest = element / view.extent[axis];
-        address += (element - rest * view.extent[axis]) * view.stride[axis];
+        offset += (element - rest * view.extent[axis]) * view.stride[axis];
         element = rest;
     }
-    return address + element * view.stride[0];
+    return offset + element * view.stride[0];
+}
+
+TT_FN char *tt_find(const tt_strided &view, tt_i64 element)
+{
+    element += view.first;
+    return view.data +
+           (view.axes == 1 ? element * view.stride[0] : tt_offset_in_axes(view, element));
 }
 
 TT_COLD_FN void tt_tell_host(volatile tt_fault *fault, int kind, tt_u64 site, tt_i64 index,

@@ -1,10 +1,10 @@
 /* A scan in one pass over memory. It is compiled for one type and fold: TT_STORED names the type,
- * TT_CARRIED the one that sums are carried in, and TT_REDUCTION the fold.
+ * TT_CARRIED the one that sums are carried in, and TT_REDUCTION the fold. TT_LAYOUT is a
+ * tt_scan_layout.
  *
  * A tile adds the totals of the tiles before it in its run to the prefix of that run, which the
  * last tile of the run before has posted. The order of all additions is thus fixed, and a run
- * repeats bit for bit. Tiles are handed out in order, so a block waits only for blocks that are
- * running. */
+ * repeats bit for bit. Blocks start in order, so one waits only for blocks that are running. */
 #include "pack.cuh"
 #include "reach.cuh"
 
@@ -20,9 +20,41 @@ enum {
     RUN = TT_THREADS
 };
 
-TT_COLD_FN stored *find(const tt_strided &view, tt_i64 element)
+TT_FN stored *find(const tt_strided &view, tt_i64 element)
 {
-    return (stored *)tt_find(view, element);
+    return (stored *)(TT_LAYOUT == TT_SCAN_IN_AXES
+                          ? tt_find(view, element)
+                          : view.data + element * (TT_LAYOUT == TT_SCAN_PACKED
+                                                       ? (tt_i64)sizeof(stored)
+                                                       : view.stride[0]));
+}
+
+/* A warp moves 32 packs from element `first` on. If they are not `whole`, its threads take the
+ * elements in turn, which keeps each access coalesced. */
+TT_FN void load(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count, stored none,
+                stored (&pack)[LANES])
+{
+    if (whole)
+        return tt_read<16>(pack, (const stored *)view.data + first + threadIdx.x % 32 * LANES);
+    TT_UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        const tt_i64 at = first + 32 * lane + threadIdx.x % 32;
+        pack[lane] = at < count ? *find(view, at) : none;
+    }
+}
+
+TT_FN void store(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count,
+                 stored (&pack)[LANES])
+{
+    if (whole)
+        return tt_write<16>((stored *)view.data + first + threadIdx.x % 32 * LANES, pack);
+    tt_deal<sizeof(stored)>(pack);
+    TT_UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        const tt_i64 at = first + 32 * lane + threadIdx.x % 32;
+        if (at < count)
+            *find(view, at) = pack[lane];
+    }
 }
 
 /* Each lane gets the fold of the lanes up to itself. */
@@ -63,7 +95,7 @@ TT_FN carried look_back(const tt_scan_arguments &scan, tt_u32 tile, carried tota
 {
     __shared__ __align__(16) carried of_warp[WARPS]; /* or its wide loads reach a neighbour */
     __shared__ carried of_run;
-    tt_scan_post *totals = scan.posts + 1, *runs = totals + gridDim.x;
+    tt_scan_post *totals = scan.posts, *runs = totals + gridDim.x;
     if (threadIdx.x == 0)
         post(totals + tile, total);
     const carried earlier =
@@ -84,31 +116,25 @@ TT_FN carried look_back(const tt_scan_arguments &scan, tt_u32 tile, carried tota
 extern "C" __global__ void __launch_bounds__(TT_THREADS)
     tutti_scan(const __grid_constant__ tt_scan_arguments scan)
 {
-    __shared__ tt_u32 tile;
+    const tt_u32 tile = blockIdx.x;
     __shared__ __align__(16) carried of_warp[WARPS];
     const carried none = scan.identity.value.TT_CARRIED;
+    tt_take_turn();
     const tt_i64 count = scan.live ? scan.each * tt_live_count(scan.live, scan.count / scan.each,
                                                                scan.fault, scan.site)
                                    : scan.count;
-    if (threadIdx.x == 0)
-        tile = (tt_u32)atomicAdd(&scan.posts->value, 1);
-    __syncthreads();
     if ((tt_i64)tile * TILE >= count)
         return;
-    const bool whole = scan.dense && ((tt_i64)tile + 1) * TILE <= count;
-    const tt_i64 first =
-        (tt_i64)tile * TILE + threadIdx.x / 32 * (TILE / WARPS) + threadIdx.x % 32 * LANES;
+    const bool whole = TT_LAYOUT == TT_SCAN_PACKED && ((tt_i64)tile + 1) * TILE <= count;
+    const tt_i64 first = (tt_i64)tile * TILE + threadIdx.x / 32 * (TILE / WARPS);
 
     stored terms[ROUNDS][LANES];
     TT_UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
-        const tt_i64 at = first + round * 32 * LANES;
-        if (whole)
-            tt_read<16>(terms[round], (const stored *)scan.in.data + at);
-        TT_UNROLL
-        for (int lane = 0; lane < LANES && !whole; lane++)
-            terms[round][lane] = at + lane < count ? *find(scan.in, at + lane) : (stored)none;
-    }
+    for (int round = 0; round < ROUNDS; round++)
+        load(scan.in, whole, first + round * 32 * LANES, count, (stored)none, terms[round]);
+    TT_UNROLL
+    for (int round = 0; round < ROUNDS && !whole; round++)
+        tt_collect<sizeof(stored)>(terms[round]);
     carried start[ROUNDS], running = none; /* within the warp */
     TT_UNROLL
     for (int round = 0; round < ROUNDS; round++) {
@@ -133,17 +159,13 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
 
     TT_UNROLL
     for (int round = 0; round < ROUNDS; round++) {
-        const tt_i64 at = first + round * 32 * LANES;
         running = FOLD(before, start[round]);
         TT_UNROLL
         for (int lane = 0; lane < LANES; lane++) {
             const carried next = FOLD(running, terms[round][lane]);
             terms[round][lane] = (stored)(scan.exclusive ? running : next);
             running = next;
-            if (!whole && at + lane < count)
-                *find(scan.out, at + lane) = terms[round][lane];
         }
-        if (whole)
-            tt_write<16>((stored *)scan.out.data + at, terms[round]);
+        store(scan.out, whole, first + round * 32 * LANES, count, terms[round]);
     }
 }

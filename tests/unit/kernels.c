@@ -40,7 +40,7 @@ static void compile_recording(void)
         tt_lines_lay_out(op->lines, HOPPER_SHARED_BYTES, &form, &head, arguments);
         tt_emit_lines(op->lines, &form, &source);
     } else {
-        tt_chain_lay_out(op->chain, false, form.stage, arguments);
+        tt_chain_lay_out(op->chain, TT_FREELY, form.stage, arguments);
         tt_emit_chain(op->chain, form.stage, &source);
     }
     compile(&source, HOPPER);
@@ -93,6 +93,30 @@ static void every_type_and_fold(void **unused)
     compile_recording();
 }
 
+static tutti_view long_array(tutti_type type, int which, int64_t step)
+{
+    enum { COUNT = 1 << 17 };
+    return tutti_view_step(array(type, COUNT * step, 12 * which), 0, step);
+}
+
+static void long_strided_arrays(void **unused)
+{
+    (void)unused;
+    tutti_rng *rng = NULL;
+    const tutti_view x = long_array(TUTTI_F32, 0, 3), n = long_array(TUTTI_U8, 1, 3),
+                     z = long_array(TUTTI_C64, 2, 1);
+    assert_ok(tutti_rng_create(comm, TUTTI_RNG_PHILOX, 1, &rng));
+    assert_ok(tutti_record_begin(rec));
+    assert_ok(tutti_zip(rec, "a = argmin(x); b[n] = sum(1)", TUTTI_VIEW(x), TUTTI_VIEW(n),
+                        ONE("a", TUTTI_I64, 24), A("b", TUTTI_I64, 25)));
+    compile_recording();
+    assert_ok(tutti_record_begin(rec));
+    assert_ok(tutti_rng_normal(rec, rng, tutti_by_box(), 0, 1, x));
+    assert_ok(tutti_rng_uniform(rec, rng, tutti_by_box(), 0, 1, z));
+    compile_recording();
+    tutti_rng_destroy(rng);
+}
+
 static void every_fill(void **unused)
 {
     (void)unused;
@@ -140,7 +164,7 @@ static void samplers_bins_live_counts_and_scans(void **unused)
     for (tt_fold_kind fold = 0; fold < TT_FOLD_ARGMIN; fold++) {
         tt_text source = {0};
         tt_emit_scan((tutti_type[]){TUTTI_F32, TUTTI_U32, TUTTI_F64, TUTTI_I64}[fold], fold,
-                     &source);
+                     (tt_scan_layout)(fold % 3), &source);
         compile(&source, fold ? HOPPER : TURING);
     }
 }
@@ -256,6 +280,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_function),
         cmocka_unit_test(every_type_and_fold),
         cmocka_unit_test(every_fill),
+        cmocka_unit_test(long_strided_arrays),
         cmocka_unit_test(lines_of_each_kind),
         cmocka_unit_test(a_callback_compiles_or_names_its_mistake),
         cmocka_unit_test(samplers_bins_live_counts_and_scans),

@@ -7,7 +7,7 @@ add_custom_command(OUTPUT kernel_sources.c
 add_library(tutti_cuda_compiler OBJECT cache.c chain_form.c compile.c emit.c emit_lines.c emit_nodes.c kernel_sources.c lines_form.c)
 target_link_libraries(tutti_cuda_compiler PUBLIC tutti_internal CUDA::nvrtc m)
 
-add_library(tutti-cuda MODULE fft.c fft_plans.c kernels.c memory.c module.c movers.c queue.c scan.c tasks.c wires.c)
+add_library(tutti-cuda MODULE fft.c fft_plans.c kernels.c memory.c module.c movers.c queue.c scan.c tasks.c views.c wires.c)
 target_link_libraries(tutti-cuda PRIVATE tutti_cuda_compiler tutti_core CUDA::cuda_driver CUDA::cufft tutti_nccl Threads::Threads)
 target_link_options(tutti-cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
 # The linker's stand-in for the driver must not be found at run time.

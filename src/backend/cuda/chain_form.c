@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { INNER = TUTTI_MAX_AXES - 1, WIDEST_ACCESS = 16 };
+enum { INNER = TUTTI_MAX_AXES - 1, WIDEST_ACCESS = 16, WARP = 32 };
 
 static int64_t lowest_bit(uint64_t bits, int64_t most)
 {
@@ -17,23 +17,89 @@ static uint64_t row_bits(const tt_operand *operand, int64_t back)
            (uint64_t)(operand->step[0] | operand->step[1] | operand->step[2]);
 }
 
-/* Several lanes pay when they fill a 16-byte access. Where they cannot, they would only spread a
- * warp's accesses over more cache lines. */
-static int64_t lanes_for_memory(const tt_chain *chain)
+static bool walks_memory(const tt_operand *operand)
 {
-    int64_t largest = 4;
+    return operand->role == TT_ELEMENTS && operand->step[INNER] != 0;
+}
+
+static const tt_operand *first_in_memory(const tt_chain *chain)
+{
     TT_EACH (operand, &chain->operands)
-        if (tt_operand_is_line(operand) ||
-            (operand->role == TT_ELEMENTS && operand->step[INNER] != 0))
-            largest = tt_max(largest, tt_size_of(operand->view.type));
-    const int64_t lanes = tt_max(WIDEST_ACCESS / largest, 1);
+        if (walks_memory(operand))
+            return operand;
+    return NULL;
+}
+
+int tt_chain_weight(const tt_chain *chain)
+{
+    enum { FUNCTION = 16, VARIATE = 32, SAMPLER = 512 };
+    int weight = 0;
+    TT_EACH (node, &chain->nodes) {
+        const bool function = node->code == TT_NODE_CALL && !tt_functions[node->detail].integers,
+                   floats = tt_type_in(node->type, TT_REAL_FAMILY);
+        weight += node->uniform                            ? 0
+                  : node->code == TT_NODE_SAMPLE && floats ? SAMPLER
+                  : tt_node_draws(node)                    ? VARIATE
+                  : function                               ? FUNCTION
+                                                           : 1;
+    }
+    return weight;
+}
+
+/* More than a few lanes are worth their code only in a light chain. A sampler of floats has so much
+ * to do that it gains nothing from any. */
+static int64_t most_lanes(const tt_chain *chain, tt_grouping grouping)
+{
+    enum { LIGHT = 32, BINS = 4, FLOAT_BINS = 32 };
+    int weight = tt_chain_weight(chain);
+    TT_EACH (node, &chain->nodes)
+        if (node->code == TT_NODE_SAMPLE && tt_type_in(node->type, TT_REAL_FAMILY))
+            return 1;
+    TT_EACH (bins, &chain->operands)
+        weight += bins->role != TT_BINS ? 0 : bins->domain == TUTTI_F64 ? FLOAT_BINS : BINS;
+    return grouping != TT_FREELY || weight > 2 * LIGHT ? 4 : weight > LIGHT ? 8 : 16;
+}
+
+/* Whether each group is one aligned access to each operand, if a row's first lacks `phase`. */
+static bool packs(const tt_chain *chain, int64_t lanes, int64_t phase)
+{
     TT_EACH (operand, &chain->operands) {
         const int64_t size = tt_size_of(operand->view.type);
-        if (operand->role == TT_ELEMENTS && operand->step[INNER] != 0 &&
-            (operand->step[INNER] != size || row_bits(operand, 0) % (uint64_t)(lanes * size)))
-            return 1;
+        if (walks_memory(operand) &&
+            (operand->step[INNER] != size || (lanes > 1 && lanes * size > WIDEST_ACCESS) ||
+             (lanes > 1 && row_bits(operand, phase) % (uint64_t)(lanes * size))))
+            return false;
     }
-    return chain->loop[INNER] >= 8 * lanes || chain->loop[INNER] % lanes == 0 ? lanes : 1;
+    return true;
+}
+
+/* Arrays that are all misaligned alike are aligned from the second group on. */
+static int64_t phase_of_memory(const tt_chain *chain, int64_t lanes)
+{
+    const tt_operand *first = first_in_memory(chain);
+    return first ? (intptr_t)first->view.data / tt_size_of(first->view.type) % lanes : 0;
+}
+
+static int64_t lanes_in_an_access(const tt_chain *chain)
+{
+    int64_t largest = first_in_memory(chain) ? 1 : 4;
+    TT_EACH (operand, &chain->operands)
+        if (tt_operand_is_line(operand) || walks_memory(operand))
+            largest = tt_max(largest, tt_size_of(operand->view.type));
+    return tt_max(WIDEST_ACCESS / largest, 1);
+}
+
+/* Several neighbours pay when they fill a wide access. Where they cannot, they would only scatter a
+ * warp's accesses over more cache lines. */
+static int64_t lanes_for_memory(const tt_chain *chain, int64_t most, bool may_shift)
+{
+    const int64_t row = chain->loop[INNER], widest = tt_min(lanes_in_an_access(chain), most);
+    for (int64_t lanes = widest; lanes >= tt_min(widest, 4); lanes /= 2) {
+        const int64_t phase = may_shift ? phase_of_memory(chain, lanes) : 0;
+        if (packs(chain, lanes, phase) && (row >= 8 * lanes || (row % lanes == 0 && !phase)))
+            return lanes;
+    }
+    return 1;
 }
 
 /* Indices at which random values are drawn in a row, or NULL. Raises `lanes` to a whole block's. */
@@ -49,14 +115,6 @@ static const tt_operand *find_blocks(const tt_chain *chain, int64_t *lanes)
         first = first ? first : &chain->operands.at[position->operand];
     }
     return first;
-}
-
-static bool touches_memory(const tt_chain *chain)
-{
-    TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_ELEMENTS && operand->step[INNER] != 0)
-            return true;
-    return false;
 }
 
 static uint64_t reciprocal(int64_t divisor)
@@ -86,7 +144,7 @@ static void place_operand(const tt_operand *operand, const tt_operand *blocks, i
         return;
     }
     reach->element_unit = (uint8_t)lowest_bit(bits | (uint64_t)(step | size), WIDEST_ACCESS);
-    reach->unit = reach->dense && !form->phaser
+    reach->unit = reach->dense && !form->phaser && !form->spread
                       ? (uint8_t)lowest_bit(bits | (uint64_t)(form->lanes * size), WIDEST_ACCESS)
                       : reach->element_unit;
 }
@@ -118,6 +176,122 @@ static void find_chunks(const tt_chain *chain, tt_chain_form *form)
             form->operand[o].offset = (uint8_t)(address % bytes);
         }
     }
+}
+
+/* Enough lanes to keep memory busy, in a chain that cannot pack them. */
+static int64_t lanes_to_spread(const tt_chain *chain, int64_t most)
+{
+    enum { BYTES_IN_FLIGHT = 64, FEWEST_ELEMENTS = 1 << 17 };
+    int64_t bytes = 0, lanes = tt_min(most, 8);
+    if (chain->loop[0] * chain->loop[1] * chain->loop[2] * chain->loop[INNER] < FEWEST_ELEMENTS)
+        return 1;
+    TT_EACH (operand, &chain->operands)
+        bytes += walks_memory(operand) ? tt_size_of(operand->view.type) : 0;
+    while (lanes > 1 && lanes * bytes > BYTES_IN_FLIGHT)
+        lanes /= 2;
+    return lanes;
+}
+
+static bool has_chunks(const tt_chain *chain, const tt_chain_form *form)
+{
+    for (size_t o = 0; o < chain->operands.count; o++)
+        if (form->operand[o].chunk)
+            return true;
+    return false;
+}
+
+/* Sets the lanes, how they lie and where they start. Returns what find_blocks does. */
+static const tt_operand *choose_groups(const tt_chain *chain, tt_grouping grouping,
+                                       tt_chain_form *form, int64_t *phase)
+{
+    enum { FEWEST_TILES = 4 };
+    form->lanes = 1;
+    if (grouping == TT_SINGLY)
+        return NULL;
+    const bool alone = grouping == TT_FREELY;
+    const int64_t most = most_lanes(chain, grouping), row = chain->loop[INNER];
+    int64_t lanes = 1;
+    const tt_operand *blocks = find_blocks(chain, &lanes);
+    lanes = tt_max(lanes, lanes_for_memory(chain, most, alone && !blocks));
+    /* With no memory to keep coalesced, a longer group only spreads the loop's own cost thinner. */
+    if (blocks && !first_in_memory(chain) && row >= TT_MIB)
+        lanes *= 2;
+
+    /* Groups start where Philox blocks do, which may differ from row to row. */
+    if (blocks && (blocks->step[0] | blocks->step[1] | blocks->step[2]) % lanes)
+        form->phaser = (uint8_t)(blocks - chain->operands.at + 1);
+    else if (blocks || alone)
+        *phase = blocks ? (intptr_t)blocks->view.data % lanes : phase_of_memory(chain, lanes);
+
+    const bool packed = blocks
+                            ? !form->phaser && packs(chain, lanes, *phase)
+                            : lanes > 1 || (lanes_in_an_access(chain) == 1 && packs(chain, 1, 0));
+    if (alone && !packed && first_in_memory(chain)) {
+        const int64_t spread = blocks                    ? lanes
+                               : has_chunks(chain, form) ? 1
+                                                         : lanes_to_spread(chain, most);
+        form->spread = spread > 1 && row >= spread * WARP * FEWEST_TILES;
+        lanes = form->spread ? spread : lanes;
+    }
+    form->lanes = (uint8_t)lanes;
+    return blocks;
+}
+
+static void count_groups(const tt_chain *chain, const tt_chain_form *form, tt_chain_head *head)
+{
+    const int lanes = form->lanes;
+    /* Where each row has its own phase, all get the groups that any may need. */
+    const tt_row_groups row = tt_group_row(head->row,
+                                           !form->phaser  ? head->phase
+                                           : form->spread ? 1
+                                                          : lanes - 1,
+                                           lanes, form->spread);
+    head->whole = row.whole;
+    head->groups = 1;
+    for (int axis = INNER; axis >= 0; axis--) {
+        const int64_t extent = axis < INNER ? chain->loop[axis] : row.all;
+        head->groups *= extent;
+        if (axis > 0) {
+            head->divisor[INNER - axis][0] = (uint64_t)extent;
+            head->divisor[INNER - axis][1] = reciprocal(tt_max(extent, 1));
+        }
+    }
+}
+
+static bool counts_elements(const tt_chain *chain, const tt_operand *bins)
+{
+    const tt_node *term = &chain->nodes.at[bins->value[0]];
+    while (term->code == TT_NODE_CAST)
+        term = &chain->nodes.at[term->arg[0]];
+    return bins->domain != TUTTI_F64 && term->code == TT_NODE_CONSTANT && term->constant.u64 == 1 &&
+           tt_type_in(term->type, TT_INTEGERS);
+}
+
+/* Only many bins get all the shared memory that a block has, since fewer blocks then fit. */
+static void choose_bins(const tt_chain *chain, tt_grouping grouping, tt_chain_form *form)
+{
+    enum { USUAL_ROOM = 6144, MOST_ROOM = 12288, FLOAT_SLOTS = 2 };
+    enum { ROUNDED_BY_A_BLOCK = 8192, FLOAT_ROUNDING = 16 };
+    int64_t slots = 0, rounding = 0;
+    bool counts = true;
+    if (!tt_chain_find(chain, TT_BINS))
+        return;
+    TT_EACH (bins, &chain->operands) {
+        if (bins->role != TT_BINS)
+            continue;
+        const bool floats = bins->domain == TUTTI_F64;
+        slots += bins->view.axis[0].extent * (floats ? FLOAT_SLOTS : 1);
+        rounding += bins->view.axis[0].extent * (floats ? FLOAT_ROUNDING : 1);
+        counts &= counts_elements(chain, bins);
+    }
+    const int most =
+        grouping == TT_FREELY && !tt_chain_find(chain, TT_RESULT) && !tt_chain_draws(chain)
+            ? MOST_ROOM
+            : USUAL_ROOM;
+    form->counts = counts && slots <= most;
+    form->bin_room =
+        (uint16_t)(slots * (form->counts ? 1 : TT_SLOT_WORDS) > USUAL_ROOM ? most : USUAL_ROOM);
+    form->rounds = grouping == TT_FREELY && rounding <= ROUNDED_BY_A_BLOCK;
 }
 
 static int64_t bin_words(const tt_chain *chain, const tt_operand *operand)
@@ -161,40 +335,20 @@ static void add_bounds(const tt_chain *chain, const tt_operand *operand, const t
     words[form->words++] = (uint64_t)bins;
 }
 
-void tt_chain_lay_out(const tt_chain *chain, bool singly, tt_chain_form *form,
+void tt_chain_lay_out(const tt_chain *chain, tt_grouping grouping, tt_chain_form *form,
                       tt_chain_arguments *arguments)
 {
     tt_chain_head *head = &arguments->head;
-    int64_t lanes = singly ? 1 : lanes_for_memory(chain);
-    const tt_operand *blocks = singly ? NULL : find_blocks(chain, &lanes);
-    /* With no memory to keep coalesced, a longer group only spreads the loop's own cost thinner. */
-    if (blocks && !touches_memory(chain) && chain->loop[INNER] >= TT_MIB)
-        lanes *= 2;
+    int64_t phase = 0;
     memset(form, 0, offsetof(tt_chain_form, operand) + chain->operands.count * sizeof(tt_reach));
-    form->lanes = (uint8_t)lanes;
     form->axes = TUTTI_MAX_AXES;
     while (form->axes > 1 && chain->loop[TUTTI_MAX_AXES - form->axes] == 1)
         form->axes--;
-
-    /* Groups start where Philox blocks do, which may differ from row to row. */
-    *head = (tt_chain_head){.row = chain->loop[INNER]};
-    if (blocks && (blocks->step[0] | blocks->step[1] | blocks->step[2]) % lanes)
-        form->phaser = (uint8_t)(blocks - chain->operands.at + 1);
-    else if (blocks)
-        head->phase = (intptr_t)blocks->view.data % lanes;
-    head->whole = tt_max((head->row + head->phase) / lanes - (head->phase > 0), 0);
-    head->groups = 1;
-    for (int axis = INNER; axis >= 0; axis--) {
-        const int64_t extent =
-            axis < INNER
-                ? chain->loop[axis]
-                : tt_divide_up(head->row + (form->phaser ? lanes - 1 : head->phase), lanes);
-        head->groups *= head->row ? extent : 0;
-        if (axis > 0) {
-            head->divisor[INNER - axis][0] = (uint64_t)extent;
-            head->divisor[INNER - axis][1] = reciprocal(tt_max(extent, 1));
-        }
-    }
+    find_chunks(chain, form);
+    choose_bins(chain, grouping, form);
+    const tt_operand *blocks = choose_groups(chain, grouping, form, &phase);
+    *head = (tt_chain_head){.row = chain->loop[INNER], .phase = phase};
+    count_groups(chain, form, head);
     form->wide = head->groups > INT32_MAX;
     form->live_row = tt_chain_find(chain, TT_LIVE) && chain->live_slot == INNER;
     for (size_t o = 0; o < chain->operands.count; o++) {
@@ -202,7 +356,6 @@ void tt_chain_lay_out(const tt_chain *chain, bool singly, tt_chain_form *form,
                       arguments->word);
         add_bounds(chain, &chain->operands.at[o], head, form, arguments->word);
     }
-    find_chunks(chain, form);
     form->scalar_word = form->words;
     form->words = (uint16_t)(form->words + chain->scalars.count);
 }
@@ -225,13 +378,16 @@ tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form)
     return digest;
 }
 
-bool tt_chain_has_epilogue(const tt_chain *chain)
+bool tt_chain_draws(const tt_chain *chain)
 {
-    TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_RESULT || operand->role == TT_TABLE || operand->role == TT_BINS)
-            return true;
     TT_EACH (node, &chain->nodes)
         if (tt_node_draws(node))
             return true;
     return false;
+}
+
+bool tt_chain_has_epilogue(const tt_chain *chain)
+{
+    return tt_chain_find(chain, TT_RESULT) || tt_chain_find(chain, TT_BINS) ||
+           tt_chain_draws(chain);
 }

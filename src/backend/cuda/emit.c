@@ -29,6 +29,7 @@ void tt_emit_rows(const tt_emitter *e, int axis, int phase)
 
 static void emit_elements(const tt_emitter *e, const char *column, int lanes)
 {
+    const int apart = e->form->spread ? 32 : 1;
     for (size_t o = 0; o < e->chain->operands.count; o++) {
         const tt_operand *operand = &e->chain->operands.at[o];
         const int size = (int)tt_size_of(operand->view.type);
@@ -36,6 +37,10 @@ static void emit_elements(const tt_emitter *e, const char *column, int lanes)
             EMIT("char *const p%zu = (char *)&cell;\n", o);
         else if (tt_operand_is_line(operand))
             EMIT("char *const p%zu = (char *)room + (int)%s * %d;\n", o, column, size);
+        if (e->form->operand[o].dense)
+            EMIT("constexpr tt_i64 step%zu = %d;\n", o, size * apart);
+        else if (tt_operand_has_shape(operand))
+            EMIT("const tt_i64 step%zu = A.word[%d] * %d;\n", o, tt_inner_step_word(e, o), apart);
         if (!tt_operand_has_shape(operand))
             continue;
         EMIT(operand->role == TT_ELEMENTS ? "char *const p%zu = tt_global(row%zu)"
@@ -49,6 +54,22 @@ static void emit_elements(const tt_emitter *e, const char *column, int lanes)
             EMIT(" + %s * (tt_i64)A.word[%d];\n", column, tt_inner_step_word(e, o));
     }
     tt_emit_group(e, lanes);
+}
+
+/* The loose elements are those before the first tile, and then those after the last. */
+static void emit_spread_columns(const tt_emitter *e)
+{
+    const int lanes = e->form->lanes;
+    EMIT("const tt_i64 start = -phase & %d;\nif (c0 < (%s)whole) {\n"
+         "const tt_i64 first = start + (tt_i64)(c0 / 32) * %d + c0 %% 32;\n",
+         lanes - 1, tt_index_type(e), 32 * lanes);
+    emit_elements(e, "first", lanes);
+    EMIT(
+        "} else {\nconst tt_i64 loose = c0 - whole, column = loose < start ? loose : loose + whole "
+        "* %d;\nif (column < row) {\n",
+        lanes);
+    emit_elements(e, "column", 1);
+    EMIT("}\n}\n");
 }
 
 void tt_emit_columns(const tt_emitter *e)
@@ -74,8 +95,8 @@ void tt_emit_bin_rounding(const tt_emitter *e)
 {
     TT_EACH (bins, &e->chain->operands)
         if (bins->role == TT_BINS)
-            EMIT("tt_bins_finish<%d>(A.head, A.word + %d, %d, %d);\n",
-                 tt_chain_type(e->chain, bins->value[0]),
+            EMIT("tt_bins_finish<%d, %d>(A.head, A.word + %d, %d, %d);\n",
+                 tt_chain_type(e->chain, bins->value[0]), e->form->rounds,
                  e->form->operand[bins - e->chain->operands.at].word, bins->domain,
                  bins->view.type);
 }
@@ -92,9 +113,9 @@ static void emit_extent(const tt_emitter *e)
          "A.word[%d]);\n",
          e->form->live_row ? "row" : "groups", word + 1, word, word + 2, word + 3);
     if (e->form->live_row)
-        EMIT("groups = row ? (row + A.head.phase + %d) / %d : 0;\n"
-             "whole = max((row + A.head.phase) / %d - (A.head.phase > 0), 0LL);\n",
-             lanes - 1, lanes, lanes);
+        EMIT("const tt_row_groups live = tt_group_row(row, A.head.phase, %d, %d);\n"
+             "groups = live.all, whole = live.whole;\n",
+             lanes, e->form->spread);
 }
 
 void tt_emit_includes(const tt_emitter *e)
@@ -110,7 +131,7 @@ void tt_emit_includes(const tt_emitter *e)
 static void emit_heading(const tt_emitter *e, const char *name)
 {
     EMIT("extern \"C\" __global__ void __launch_bounds__(TT_THREADS) %s(const __grid_constant__ "
-         "arguments A) {\n",
+         "arguments A) {\ntt_take_turn();\n",
          name);
 }
 
@@ -129,18 +150,18 @@ void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *so
          type, type, type, type);
     EMIT("%s c0 = group;\n", type);
     tt_emit_rows(e, 0, -1);
-    tt_emit_columns(e);
+    (form->spread ? emit_spread_columns : tt_emit_columns)(e);
     EMIT("}\n");
     tt_emit_epilogue(e);
     EMIT("}\n");
-    if (!tt_chain_find(chain, TT_BINS))
+    if (!tt_chain_find(chain, TT_BINS) || form->rounds)
         return;
     emit_heading(e, "tutti_finish");
     tt_emit_bin_rounding(e);
     EMIT("}\n");
 }
 
-void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source)
+void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_scan_layout layout, tt_text *source)
 {
     static const char *const folds[] = {[TT_FOLD_SUM] = "SUM",
                                         [TT_FOLD_PROD] = "PROD",
@@ -148,9 +169,9 @@ void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source)
                                         [TT_FOLD_MAX] = "MAX"};
     tt_text_add(source,
                 "#define TT_STORED %s\n#define TT_CARRIED %s\n#define TT_REDUCTION %s\n"
-                "#include \"scan.cu\"\n",
+                "#define TT_LAYOUT %d\n#include \"scan.cu\"\n",
                 tt_types[type].name, tt_types[type == TUTTI_F32 ? TUTTI_F64 : type].name,
-                folds[fold]);
+                folds[fold], layout);
 }
 
 void tt_emit_combine(tt_combine_form form, tt_text *source)

@@ -21,10 +21,16 @@ typedef struct tt_reach {
  * addresses and scalars are arguments, so one kernel serves them all. */
 typedef struct tt_chain_form {
     uint8_t lanes; /* the elements of a row in one thread's group */
+    /* A warp takes a tile of 32 groups, whose lanes lie 32 elements apart, so that each access is
+     * coalesced at any stride. What the tiles leave of a row goes to one thread an element. */
+    uint8_t spread;
     uint8_t axes;
     uint8_t wide;      /* 2^31 groups or more */
     uint8_t phaser;    /* 1 + the indices from which each row's phase is computed, or 0 */
-    uint16_t live_row; /* a live count shortens the one row, and not the list of rows */
+    uint8_t live_row;  /* a live count shortens the one row, and not the list of rows */
+    uint8_t counts;    /* all its bins count elements, and each has a place in shared memory */
+    uint8_t rounds;    /* its bins are so few that the last block rounds them */
+    uint16_t bin_room; /* 32-bit words of shared memory */
     uint16_t scalar_word, words;
     tt_reach operand[TT_MAX_OPERANDS];
 } tt_chain_form;
@@ -36,20 +42,30 @@ typedef struct tt_chain_arguments {
     uint64_t word[TT_MAX_CHAIN_WORDS];
 } tt_chain_arguments;
 
-/* Chooses the form of a chain whose loop has been planned, and fills in its geometry. If `singly`,
- * a group is one element. */
-void tt_chain_lay_out(const tt_chain *chain, bool singly, tt_chain_form *form,
+typedef enum tt_grouping {
+    TT_SINGLY,   /* a group is one element */
+    TT_IN_LINES, /* a few neighbours, which a transform's shared memory has room for */
+    TT_FREELY    /* the chain has a kernel to itself */
+} tt_grouping;
+
+/* Chooses the form of a chain whose loop has been planned, and fills in its geometry. */
+void tt_chain_lay_out(const tt_chain *chain, tt_grouping grouping, tt_chain_form *form,
                       tt_chain_arguments *arguments);
+
+/* Roughly how much code one element takes, in simple operations. */
+int tt_chain_weight(const tt_chain *chain);
 
 tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form);
 
-/* Whether its last block has work to do: to finish reductions, advance draws or reset a fault. */
+bool tt_chain_draws(const tt_chain *chain);
+
+/* Whether its last block has work to do: to finish reductions or bins, or advance draws. */
 bool tt_chain_has_epilogue(const tt_chain *chain);
 
 /* The words that the kernel needs at tt_chain_head.bins. */
 int64_t tt_chain_bin_words(const tt_chain *chain);
 
-/* The kernel is called tutti_chain. If there are bins, tutti_finish must run after it. */
+/* The kernel is called tutti_chain. If it leaves bins to round, tutti_finish must run after it. */
 void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source);
 
 /* All that a reduction step's source depends on. */
@@ -62,7 +78,7 @@ typedef struct tt_combine_form {
 void tt_emit_combine(tt_combine_form form, tt_text *source);
 
 /* The kernel is called tutti_scan. */
-void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_text *source);
+void tt_emit_scan(tutti_type type, tt_fold_kind fold, tt_scan_layout layout, tt_text *source);
 
 void tt_emit_movers(tt_text *source);
 

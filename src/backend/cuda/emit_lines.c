@@ -181,7 +181,7 @@ void tt_emit_lines(const tt_lines *lines, const tt_lines_form *form, tt_text *so
             continue;
         EMIT("extern \"C\" __global__ void __launch_bounds__(TT_THREADS) tutti_finish");
         emit_parameters(e, lines);
-        EMIT("const auto &A = A%d;\n", s);
+        EMIT("tt_take_turn();\nconst auto &A = A%d;\n", s);
         tt_emit_bin_rounding(
             &(tt_emitter){.chain = lines->stage[s], .form = &form->stage[s], .source = source});
         EMIT("}\n");

@@ -81,10 +81,7 @@ static void emit_node(const tt_emitter *e, size_t n, int lanes)
     case TT_NODE_SCALAR: EMIT("s%d.%s", node->scalar, type); break;
     case TT_NODE_LOAD:
     case TT_NODE_LOOKUP: emit_read(e, node); break;
-    case TT_NODE_INDEX:
-        EMIT("p%d + lane * (tt_i64)A.word[%d]", node->operand,
-             tt_inner_step_word(e, node->operand));
-        break;
+    case TT_NODE_INDEX: EMIT("p%d + lane * step%d", node->operand, node->operand); break;
     case TT_NODE_RANDOM:
         if (picked)
             EMIT("tt_pick(r%d, (tt_u32)v%d * %d %% %d + %d)", node->scalar, node->arg[0],
@@ -127,7 +124,8 @@ void tt_emit_prologue(const tt_emitter *e)
         if (chain->nodes.at[n].uniform)
             emit_node(e, n, 1);
     if (tt_chain_find(chain, TT_BINS))
-        EMIT("__shared__ tt_bin_cache cache;\ntt_bins_start(cache);\n");
+        EMIT("__shared__ tt_bin_%s<%d> cache;\ntt_bins_start(cache);\n",
+             e->form->counts ? "counts" : "cache", e->form->bin_room);
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *result = &chain->operands.at[o];
         if (result->role != TT_RESULT)
@@ -145,6 +143,21 @@ static bool is_summed_by_group(const tt_emitter *e, const tt_operand *result)
     return result->role == TT_RESULT &&
            (result->fold == TT_FOLD_SUM || result->fold == TT_FOLD_COMPLEX_SUM) &&
            tt_chain_type(e->chain, result->value[0]) == TUTTI_F32;
+}
+
+/* A group's least or greatest is found in the values' own type, which is often the narrower. */
+static bool is_picked_by_group(const tt_emitter *e, const tt_operand *result)
+{
+    const bool located = result->fold == TT_FOLD_ARGMIN || result->fold == TT_FOLD_ARGMAX;
+    return result->role == TT_RESULT &&
+           (located ? e->chain->nodes.at[result->value[1]].code == TT_NODE_INDEX
+                    : result->fold == TT_FOLD_MIN || result->fold == TT_FOLD_MAX);
+}
+
+/* Whether a group of an operand is one run of memory. */
+static bool is_packed(const tt_emitter *e, size_t o, int lanes)
+{
+    return e->form->operand[o].dense && lanes == e->form->lanes && !e->form->spread;
 }
 
 static bool is_chunk_member(const tt_emitter *e, size_t first, size_t o, bool storing)
@@ -168,9 +181,8 @@ static void emit_chunk_access(const tt_emitter *e, size_t first, unsigned wanted
         emit_chunk_access(e, first, wanted, at + bytes / 2, bytes / 2, storing);
         return;
     }
-    EMIT("tt_chunk_%s<%d, %d>(chunk, p%zu + lane * (tt_i64)A.word[%d] - %d);\n",
-         storing ? "write" : "read", at, bytes, first, tt_inner_step_word(e, first),
-         e->form->operand[first].offset);
+    EMIT("tt_chunk_%s<%d, %d>(chunk, p%zu + lane * step%zu - %d);\n", storing ? "write" : "read",
+         at, bytes, first, first, e->form->operand[first].offset);
 }
 
 static void emit_chunk(const tt_emitter *e, size_t first, int lanes, bool storing)
@@ -214,11 +226,10 @@ static void emit_loads(const tt_emitter *e, int lanes)
         EMIT("tt_%s in%d[%d];\n", name_of(chain->operands.at[o].view.type), o, lanes);
         if (reach->chunk)
             continue;
-        if (reach->dense && lanes == e->form->lanes)
+        if (is_packed(e, (size_t)o, lanes))
             EMIT("tt_read<%d>(in%d, p%d);\n", reach->unit, o, o);
         else
-            EMIT("tt_gather<%d>(in%d, p%d, A.word[%d]);\n", reach->element_unit, o, o,
-                 tt_inner_step_word(e, (size_t)o));
+            EMIT("tt_gather<%d>(in%d, p%d, step%d);\n", reach->element_unit, o, o, o);
     }
 }
 
@@ -229,12 +240,18 @@ static void emit_blocks(const tt_emitter *e, int lanes)
             continue;
         const int each = values_in_block(node), blocks = lanes * node->parts / each;
         EMIT("tt_%s r%d[%d];\n", name_of(node->type), node->scalar, lanes * node->parts);
-        for (int block = 0; block < blocks; block++)
-            EMIT("tt_variate_%s(tt_philox(s%d.u64, s%d.u64, (tt_u64)(row%d - phase) / %d + "
-                 "(tt_u64)c0 * %d + %d), r%d + %d);\n",
-                 variate_names[node->detail], node->scalar, node->scalar + 1,
-                 e->chain->nodes.at[node->arg[0]].operand, each / node->parts, blocks, block,
-                 node->scalar, block * each);
+        for (int block = 0; block < blocks; block++) {
+            EMIT("tt_variate_%s(tt_philox(s%d.u64, s%d.u64, ", variate_names[node->detail],
+                 node->scalar, node->scalar + 1);
+            EMIT(e->form->spread ? "(tt_u64)(row%d + start) / %d + (tt_u64)(c0 & ~31LL) * %d + c0 "
+                                   "%% 32 + 32 * %d"
+                                 : "(tt_u64)(row%d - phase) / %d + (tt_u64)c0 * %d + %d",
+                 e->chain->nodes.at[node->arg[0]].operand, each / node->parts, blocks, block);
+            EMIT("), r%d + %d);\n", node->scalar, block * each);
+            if (e->form->spread)
+                EMIT("tt_deal<%d>(r%d + %d);\n", 16 * node->parts / each, node->scalar,
+                     block * each);
+        }
     }
 }
 
@@ -247,8 +264,7 @@ static bool stores_elements(const tt_operand *operand)
 static bool is_stored_by_group(const tt_emitter *e, size_t o, int lanes)
 {
     const tt_operand *target = &e->chain->operands.at[o];
-    return stores_elements(target) && !target->condition && e->form->operand[o].dense &&
-           lanes == e->form->lanes;
+    return stores_elements(target) && !target->condition && is_packed(e, o, lanes);
 }
 
 static void emit_store(const tt_emitter *e, size_t o, int lanes)
@@ -259,8 +275,8 @@ static void emit_store(const tt_emitter *e, size_t o, int lanes)
         EMIT("out%zu[lane]%s = tt_narrow_%s(v%d);\n", o, member_of(type, part),
              name_of(tt_part_type(type, part)), target->value[part]);
     if (!is_stored_by_group(e, o, lanes) && (!e->form->operand[o].chunk || target->condition))
-        EMIT("if (v%d) tt_write_one<%d>(p%zu + lane * (tt_i64)A.word[%d], out%zu[lane]);\n",
-             target->condition, e->form->operand[o].element_unit, o, tt_inner_step_word(e, o), o);
+        EMIT("if (v%d) tt_write_one<%d>(p%zu + lane * step%zu, out%zu[lane]);\n", target->condition,
+             e->form->operand[o].element_unit, o, o, o);
 }
 
 static void emit_fold(const tt_emitter *e, size_t o)
@@ -272,6 +288,8 @@ static void emit_fold(const tt_emitter *e, size_t o)
     } else if (is_summed_by_group(e, result)) {
         for (int part = 0; part < 2 && result->value[part]; part++)
             EMIT("g%zu[%d][lane] = v%d;\n", o, part, result->value[part]);
+    } else if (is_picked_by_group(e, result)) {
+        EMIT("g%zu[0][lane] = v%d;\n", o, result->value[0]);
     } else {
         EMIT("{ tt_partial next; next.value.%s = v%d; next.second.%s = v%d;\n", domain,
              result->value[0], result->fold >= TT_FOLD_COMPLEX_SUM ? "f64" : "i64",
@@ -288,6 +306,21 @@ static void emit_bin(const tt_emitter *e, size_t o)
          bins->value[0], bins->condition);
 }
 
+static void emit_group_fold(const tt_emitter *e, size_t o)
+{
+    const tt_operand *result = &e->chain->operands.at[o];
+    for (int part = 0; is_summed_by_group(e, result) && part < 2 && result->value[part]; part++)
+        EMIT("tt_add_group(f%zu.%s, g%zu[%d]);\n", o, part ? "second" : "value", o, part);
+    if (!is_picked_by_group(e, result))
+        return;
+    const int indices = e->chain->nodes.at[result->value[1]].operand;
+    EMIT("tt_pick_from_group<%d, %d, tt_%s>(f%zu, g%zu[0]", result->fold, result->domain,
+         name_of(result->domain), o, o);
+    if (result->fold >= TT_FOLD_ARGMIN)
+        EMIT(", p%d, step%d", indices, indices);
+    EMIT(");\n");
+}
+
 void tt_emit_group(const tt_emitter *e, int lanes)
 {
     const tt_chain *chain = e->chain;
@@ -296,8 +329,9 @@ void tt_emit_group(const tt_emitter *e, int lanes)
     emit_blocks(e, lanes);
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *operand = &chain->operands.at[o];
-        if (is_summed_by_group(e, operand))
-            EMIT("tt_f32 g%zu[2][%d];\n", o, lanes);
+        if (is_summed_by_group(e, operand) || is_picked_by_group(e, operand))
+            EMIT("tt_%s g%zu[2][%d];\n", name_of(tt_chain_type(chain, operand->value[0])), o,
+                 lanes);
         else if (stores_elements(operand))
             EMIT("tt_%s out%zu[%d];\n", name_of(operand->view.type), o, lanes);
     }
@@ -315,10 +349,7 @@ void tt_emit_group(const tt_emitter *e, int lanes)
     EMIT("}\n");
     emit_chunks(e, lanes, true);
     for (size_t o = 0; o < chain->operands.count; o++) {
-        const tt_operand *operand = &chain->operands.at[o];
-        for (int part = 0; is_summed_by_group(e, operand) && part < 2 && operand->value[part];
-             part++)
-            EMIT("tt_add_group(f%zu.%s, g%zu[%d]);\n", o, part ? "second" : "value", o, part);
+        emit_group_fold(e, o);
         if (is_stored_by_group(e, o, lanes))
             EMIT("tt_write<%d>(p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
     }
@@ -355,9 +386,16 @@ void tt_emit_epilogue(const tt_emitter *e)
     if (tt_chain_find(e->chain, TT_BINS))
         EMIT("tt_bins_post(A.head, cache);\n");
     emit_results(e, false);
+    const bool finishes = tt_chain_find(e->chain, TT_RESULT) || e->form->rounds;
+    if (!finishes && !tt_chain_draws(e->chain))
+        return;
+    if (!finishes)
+        EMIT("if (!A.head.frame) return;\n");
     EMIT("if (!tt_is_last_block(&A.head.scratch->arrivals)) return;\n");
     emit_results(e, true);
-    EMIT("if (threadIdx.x > 0) return;\nA.head.scratch->faulted = 0;\n");
+    if (e->form->rounds)
+        tt_emit_bin_rounding(e);
+    EMIT("if (threadIdx.x > 0) return;\n");
     bool advanced[TT_MAX_SCALARS] = {false};
     TT_EACH (node, &e->chain->nodes)
         if (tt_node_draws(node) && !advanced[node->scalar]) {

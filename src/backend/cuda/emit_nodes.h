@@ -3,7 +3,8 @@
  * In the source, node n is `vn`, scalar s is `ss`, and the reduction into operand o is `fo`. A
  * thread works on a few lanes at a time: operand o's elements are `ino[lane]` and `outo[lane]`, the
  * address or index of its lane 0 is `po`, and the random values of the fill with scalar s are `rs`.
- * A whole group is number `c0` of a row that starts at `rowo`, less `phase` elements. */
+ * A whole group is number `c0` of a row that starts at `rowo`, less `phase` elements.
+ * `stepo` is the distance from one lane to the next. */
 #ifndef TT_BACKEND_CUDA_EMIT_NODES_H
 #define TT_BACKEND_CUDA_EMIT_NODES_H
 
@@ -40,7 +41,7 @@ void tt_emit_rows(const tt_emitter *e, int axis, int phase);
 /* Does group `c0` of those rows, which have `row` elements and `whole` groups that lack none. */
 void tt_emit_columns(const tt_emitter *e);
 
-/* The body of tutti_finish. */
+/* What tutti_finish does, or the last block if the form says that it `rounds`. */
 void tt_emit_bin_rounding(const tt_emitter *e);
 
 /* emit_nodes.c. Scalars, uniform nodes, and the start of each reduction. */

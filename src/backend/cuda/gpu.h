@@ -19,7 +19,7 @@ typedef struct tt_branch {
 typedef struct tt_kernel {
     tt_digest key;
     CUmodule module;
-    CUfunction function[4];
+    CUfunction function[5];
     int blocks_per_multiprocessor;
     bool has_twiddles;
 } tt_kernel;
@@ -85,6 +85,24 @@ typedef struct tt_grid {
     int shared_bytes;
 } tt_grid;
 
+/* Only so small a grid may wait on a GPU that ranks share. A kernel that needs more shared memory
+ * starts only on an empty multiprocessor, so if all ranks' waiting blocks covered them all, it
+ * would never start. Each rank may have two such grids: one in a gate, and one launched early
+ * behind it. */
+static inline int64_t tt_small_grid(const tt_gpu *gpu)
+{
+    return tt_max(gpu->multiprocessors / (3 * (gpu->base.sharers + 1)), 1);
+}
+
+/* For a kernel that begins with tt_take_turn. A caller's stream may have another backend's gates.
+ */
+static inline tt_grid tt_early_grid(const tt_gpu *gpu, int64_t blocks)
+{
+    const bool ungated = gpu->owns_stream && gpu->base.sharers == 0;
+    return (tt_grid){
+        .blocks = blocks, .threads = TT_THREADS, .early = ungated || blocks <= tt_small_grid(gpu)};
+}
+
 /* queue.c. `callers` is the stream to run on, or NULL. Closing also follows a failed opening. */
 tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers);
 void tt_gpu_close_streams(tt_gpu *gpu);
@@ -112,8 +130,12 @@ tutti_status tt_workspace_hold(tt_gpu *gpu, tt_workspace **shared, size_t bytes,
                                tt_workspace **held);
 void tt_workspace_release(tt_workspace *workspace);
 
-/* movers.c. Loads its kernels, unless they are there. */
+/* movers.c. Loads these kernels, unless they are there. */
+enum { TT_MOVE_FEW, TT_MOVE_MANY, TT_GATE, TT_COPY_VIEW, TT_TRANSPOSE };
 tutti_status tt_gpu_load_movers(tt_gpu *gpu);
+
+/* views.c */
+tutti_status tt_gpu_copy_view(tt_backend *backend, const tt_view_copy *copy);
 
 /* A view as kernels take it. Its address and strides are ored into `offsets`. */
 tt_strided tt_gpu_strided(const tutti_view *view, int64_t first, uint64_t *offsets);

@@ -128,15 +128,9 @@ static bool has_plane(const tt_chain *chain)
 /* Whether a copy of the chain for each point of a thread would be too much code. */
 static bool is_heavy(const tt_chain *chain)
 {
-    enum { MOST_NODES = 64, FUNCTION_NODES = 16 };
-    int nodes = 0;
-    TT_EACH (node, &chain->nodes) {
-        if (tt_node_draws(node))
-            return true;
-        const bool function = node->code == TT_NODE_CALL && !tt_functions[node->detail].integers;
-        nodes += node->uniform ? 0 : function ? FUNCTION_NODES : 1;
-    }
-    return nodes > MOST_NODES || tt_chain_find(chain, TT_BINS);
+    enum { HEAVIEST = 64 };
+    return tt_chain_draws(chain) || tt_chain_find(chain, TT_BINS) ||
+           tt_chain_weight(chain) > HEAVIEST;
 }
 
 static tt_walk choose_walk(const tt_lines_plan *plan, const tt_chain *chain, bool heavy)
@@ -157,8 +151,9 @@ static void lay_out_stage(const tt_lines *lines, int s, tt_lines_form *form,
     stage->walk = (int32_t)choose_walk(plan, chain, stage->heavy);
     if (s == 0 || s == lines->stages - 1)
         stage->block_length = (int32_t)lines->blocking[s > 0].length;
-    tt_chain_lay_out(chain, stage->walk == TT_WALK_HELD || stage->block_length, &form->stage[s],
-                     arguments);
+    tt_chain_lay_out(chain,
+                     stage->walk == TT_WALK_HELD || stage->block_length ? TT_SINGLY : TT_IN_LINES,
+                     &form->stage[s], arguments);
     stage->groups = (int32_t)arguments->head.divisor[0][0];
     stage->whole = (int32_t)arguments->head.whole;
     stage->phase = (int32_t)arguments->head.phase;

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { MOVE_FEW, MOVE_MANY, GATE, COPY_VIEW };
-
 tutti_status tt_gpu_load_movers(tt_gpu *gpu)
 {
     if (gpu->movers)
@@ -14,25 +12,16 @@ tutti_status tt_gpu_load_movers(tt_gpu *gpu)
     tt_emit_movers(&source);
     return tt_kernel_load(gpu, (tt_digest){{0}}, &source,
                           (const char *[]){"tutti_move_few", "tutti_move_many", "tutti_gate",
-                                           "tutti_copy_view", NULL},
+                                           "tutti_copy_view", "tutti_transpose", NULL},
                           &gpu->movers);
-}
-
-/* Only so small a grid may wait on the GPU. A kernel that needs more shared memory starts only on
- * an empty multiprocessor, so if all ranks' waiting blocks covered them all, it would never start.
- * Each rank may have two such grids: one in a gate, and one launched early behind it. */
-static int64_t small_grid(const tt_gpu *gpu)
-{
-    return tt_max(gpu->multiprocessors / (3 * (gpu->base.sharers + 1)), 1);
 }
 
 static tutti_status launch(const tt_gpu *gpu, CUfunction function, int64_t blocks, int threads,
                            void *arguments)
 {
-    return tt_kernel_launch(
-        gpu, function,
-        (tt_grid){.blocks = blocks, .threads = threads, .early = blocks <= small_grid(gpu)},
-        arguments);
+    tt_grid grid = tt_early_grid(gpu, blocks);
+    grid.threads = threads;
+    return tt_kernel_launch(gpu, function, grid, arguments);
 }
 
 typedef struct {
@@ -81,7 +70,7 @@ static tutti_status pass(tt_gpu *gpu, tt_gate gate)
         return pass_by_stream(gpu, &gate, 1, gate.done_to, gate.done_from);
     }
     TT_TRY(tt_gpu_load_movers(gpu));
-    return launch(gpu, gpu->movers->function[GATE], 1, (int)tt_round_up(gate.ranks, 32), &gate);
+    return launch(gpu, gpu->movers->function[TT_GATE], 1, (int)tt_round_up(gate.ranks, 32), &gate);
 }
 
 static tt_gate first_half(tt_gate gate)
@@ -111,7 +100,7 @@ static tutti_status launch_gated(tt_gpu *gpu, CUfunction function, int rows, int
 {
     enum { WARPS = TT_THREADS / 32, WARP_BYTES = 32 * 16, ROUNDS_FOR_A_LAUNCH = 8 };
     const tt_gate gate = *inside;
-    const int64_t small = small_grid(gpu),
+    const int64_t small = tt_small_grid(gpu),
                   wanted = tt_divide_up(rows * tt_divide_up(longest, WARP_BYTES), WARPS);
     const bool stays_small = gate.spin && gate.ready_from && wanted <= small * ROUNDS_FOR_A_LAUNCH;
     const int64_t blocks =
@@ -141,8 +130,8 @@ static tutti_status move(tt_backend *backend, const tt_move *moves, int count, c
         }
         arguments.rows = rows;
         arguments.gate = gate_of_part(gate, first, rows, count);
-        TT_TRY(launch_gated(gpu, gpu->movers->function[rows <= TT_FEW ? MOVE_FEW : MOVE_MANY], rows,
-                            longest, &arguments.gate, &arguments));
+        TT_TRY(launch_gated(gpu, gpu->movers->function[rows <= TT_FEW ? TT_MOVE_FEW : TT_MOVE_MANY],
+                            rows, longest, &arguments.gate, &arguments));
     }
     return TUTTI_OK;
 }
@@ -223,41 +212,10 @@ static tutti_status combine(tt_backend *backend, const tt_combine *work)
     return combine_rows(backend, work, row, 1, NULL);
 }
 
-tt_strided tt_gpu_strided(const tutti_view *view, int64_t first, uint64_t *offsets)
-{
-    const tutti_view flat = tt_view_collapse(view);
-    tt_strided result = {.data = flat.data, .axes = flat.axes, .first = first};
-    *offsets |= (uintptr_t)flat.data;
-    for (int a = 0; a < flat.axes; a++) {
-        result.extent[a] = flat.axis[a].extent;
-        result.stride[a] = flat.axis[a].stride;
-        *offsets |= (uint64_t)flat.axis[a].stride;
-    }
-    return result;
-}
-
-static tutti_status copy_view(tt_backend *backend, const tt_view_copy *copy)
-{
-    TT_ENTER(gpu, backend);
-    const int64_t size = tt_size_of(copy->from->type);
-    uint64_t offsets = (uint64_t)size | 16;
-    tt_copy_view_arguments arguments = {.count = copy->count};
-    arguments.from = tt_gpu_strided(copy->from, copy->from_first, &offsets);
-    arguments.to = tt_gpu_strided(copy->to, copy->to_first, &offsets);
-    arguments.unit = 1 << __builtin_ctzll(offsets);
-    arguments.units = (int32_t)size / arguments.unit;
-    TT_TRY(tt_gpu_load_movers(gpu));
-    return tt_kernel_launch(
-        gpu, gpu->movers->function[COPY_VIEW],
-        (tt_grid){.blocks = tt_clamp(tt_divide_up(copy->count, TT_THREADS), 1, INT32_MAX),
-                  .threads = TT_THREADS},
-        &arguments);
-}
-
 void tt_gpu_add_movers(tt_backend_ops *ops, tt_device_ops *device)
 {
     ops->move = move;
     ops->combine = combine;
-    ops->copy_view = copy_view;
+    ops->copy_view = tt_gpu_copy_view;
     device->combine_rows = combine_rows;
 }

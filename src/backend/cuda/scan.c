@@ -9,21 +9,30 @@ static int64_t count_tiles(const tt_scan_task *task)
 
 static size_t post_bytes(const tt_scan_task *task)
 {
-    return (size_t)(2 + count_tiles(task) + count_tiles(task) / TT_THREADS) * sizeof(tt_scan_post);
+    return (size_t)(1 + count_tiles(task) + count_tiles(task) / TT_THREADS) * sizeof(tt_scan_post);
+}
+
+static tutti_status find_kernel(tt_gpu *gpu, const tt_prefix *scan, tt_scan_task *task)
+{
+    const tt_strided *in = &task->arguments.in, *out = &task->arguments.out;
+    const bool packed = in->stride[0] == task->size && out->stride[0] == task->size &&
+                        ((uintptr_t)in->data | (uintptr_t)out->data) % 16 == 0;
+    const tt_scan_layout layout = in->axes > 1 || out->axes > 1 ? TT_SCAN_IN_AXES
+                                  : packed                      ? TT_SCAN_PACKED
+                                                                : TT_SCAN_STRIDED;
+    const tt_digest key = {{2, (uint64_t)scan->out.type << 16 | scan->fold << 8 | layout}};
+    task->kernel = tt_kernel_find(gpu, key);
+    if (task->kernel)
+        return TUTTI_OK;
+    tt_text source = {0};
+    tt_emit_scan(scan->out.type, scan->fold, layout, &source);
+    return tt_kernel_load(gpu, key, &source, (const char *[]){"tutti_scan", NULL}, &task->kernel);
 }
 
 tutti_status tt_scan_prepare(tt_gpu *gpu, const tt_op *op, tt_scan_task *task)
 {
     const tt_prefix *scan = &op->prefix;
     const tutti_type type = scan->out.type;
-    const tt_digest key = {{2, (uint64_t)type << 8 | scan->fold}};
-    task->kernel = tt_kernel_find(gpu, key);
-    if (!task->kernel) {
-        tt_text source = {0};
-        tt_emit_scan(type, scan->fold, &source);
-        TT_TRY(
-            tt_kernel_load(gpu, key, &source, (const char *[]){"tutti_scan", NULL}, &task->kernel));
-    }
     uint64_t offsets = 0;
     tt_scan_arguments *arguments = &task->arguments;
     const int64_t count = tt_view_count(&scan->out);
@@ -37,9 +46,7 @@ tutti_status tt_scan_prepare(tt_gpu *gpu, const tt_op *op, tt_scan_task *task)
                                      .site = (uintptr_t)op->site,
                                      .fault = tt_pointer(gpu->fault_alias),
                                      .exclusive = scan->exclusive};
-    arguments->dense = arguments->in.axes == 1 && arguments->in.stride[0] == task->size &&
-                       arguments->out.axes == 1 && arguments->out.stride[0] == task->size &&
-                       ((uintptr_t)scan->in.data | (uintptr_t)scan->out.data) % 16 == 0;
+    TT_TRY(find_kernel(gpu, scan, task));
     TT_TRY(tt_workspace_hold(gpu, &gpu->work, post_bytes(task), &task->posts));
     arguments->posts = tt_pointer(task->posts->address);
     return TUTTI_OK;
@@ -47,8 +54,9 @@ tutti_status tt_scan_prepare(tt_gpu *gpu, const tt_op *op, tt_scan_task *task)
 
 tutti_status tt_scan_run(const tt_gpu *gpu, tt_scan_task *task)
 {
-    TT_TRY(TT_CU(cuMemsetD8Async, task->posts->address, 0, post_bytes(task), gpu->queue));
-    return tt_kernel_launch(gpu, task->kernel->function[0],
-                            (tt_grid){.blocks = count_tiles(task), .threads = TT_THREADS},
+    const int64_t tiles = count_tiles(task);
+    if (tiles > 1) /* the first reads no post */
+        TT_TRY(TT_CU(cuMemsetD8Async, task->posts->address, 0, post_bytes(task), gpu->queue));
+    return tt_kernel_launch(gpu, task->kernel->function[0], tt_early_grid(gpu, tiles),
                             &task->arguments);
 }

@@ -13,7 +13,7 @@ struct tt_task {
     uint16_t scalar_word[TT_MAX_STAGES];
     tt_kernel *kernel;
     tt_grid grid;
-    int64_t finishing_blocks;
+    int64_t finishing_blocks; /* or 0 if no bins are left for a second kernel */
     tt_workspace *scratch, *bins, *frame;
     bool uploaded, shares_memory;
     tt_lines_head lines;
@@ -63,7 +63,7 @@ static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task, int64_t bloc
     for (int s = 0; s < task->stages; s++)
         groups = tt_max(groups, task->arguments[s].head.groups);
     if (has_role(task, TT_RESULT) || has_role(task, TT_BINS))
-        most = tt_max(resident, groups >> 26);
+        most = tt_max(resident, groups >> 24);
     else if (has_role(task, TT_LIVE))
         most = LIVE_WAVES * resident;
     else if (has_epilogue(task))
@@ -72,16 +72,28 @@ static int64_t count_blocks(const tt_gpu *gpu, const tt_task *task, int64_t bloc
     return tt_clamp(blocks, 1, most);
 }
 
+static void count_finishing_blocks(tt_task *task)
+{
+    for (int s = 0; s < task->stages; s++)
+        TT_EACH (bins, &task->chain[s]->operands)
+            if (bins->role == TT_BINS)
+                task->finishing_blocks =
+                    tt_max(task->finishing_blocks,
+                           tt_divide_up(tt_max(bins->view.axis[0].extent, 1), TT_THREADS));
+}
+
 static tutti_status load(tt_gpu *gpu, tt_digest key, tt_text *source, tt_task *task)
 {
-    const char *names[] = {"tutti_chain", has_role(task, TT_BINS) ? "tutti_finish" : NULL, NULL};
+    const char *names[] = {"tutti_chain", task->finishing_blocks ? "tutti_finish" : NULL, NULL};
     return tt_kernel_load(gpu, key, source, names, &task->kernel);
 }
 
 static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
 {
     tt_chain_form form;
-    tt_chain_lay_out(chain, false, &form, task->arguments);
+    tt_chain_lay_out(chain, TT_FREELY, &form, task->arguments);
+    if (!form.rounds)
+        count_finishing_blocks(task);
     const tt_digest key = tt_chain_digest(chain, &form);
     task->kernel = tt_kernel_find(gpu, key);
     if (!task->kernel) {
@@ -90,8 +102,8 @@ static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_tas
         TT_TRY(load(gpu, key, &source, task));
     }
     task->scalar_word[0] = form.scalar_word;
-    task->grid = (tt_grid){.blocks = tt_divide_up(task->arguments->head.groups, TT_THREADS),
-                           .threads = TT_THREADS};
+    task->grid = tt_early_grid(
+        gpu, count_blocks(gpu, task, tt_divide_up(task->arguments->head.groups, TT_THREADS)));
     return TUTTI_OK;
 }
 
@@ -118,6 +130,7 @@ static tutti_status find_lines_kernel(tt_gpu *gpu, const tt_lines *lines, tt_tas
     tt_lines_form form;
     const tt_lines_plan *plan = &form.plan;
     tt_lines_lay_out(lines, gpu->shared_bytes, &form, &task->lines, task->arguments);
+    count_finishing_blocks(task);
     const tt_digest key = tt_lines_digest(lines, &form);
     task->kernel = tt_kernel_find(gpu, key);
     if (!task->kernel) {
@@ -131,18 +144,10 @@ static tutti_status find_lines_kernel(tt_gpu *gpu, const tt_lines *lines, tt_tas
                            .threads = plan->threads,
                            .early = plan->little,
                            .shared_bytes = plan->shared * (int)tt_size_of((tutti_type)plan->type)};
-    return task->kernel->has_twiddles ? TUTTI_OK : set_up_lines_kernel(gpu, plan, task);
-}
-
-static tutti_status prepare_bins(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
-{
-    task->finishing_blocks = 1;
-    TT_EACH (bins, &chain->operands)
-        if (bins->role == TT_BINS)
-            task->finishing_blocks =
-                tt_max(task->finishing_blocks, tt_divide_up(bins->view.axis[0].extent, TT_THREADS));
-    return tt_workspace_hold(
-        gpu, &gpu->bins, (size_t)(tt_chain_bin_words(chain) + 1) * sizeof(uint64_t), &task->bins);
+    if (!task->kernel->has_twiddles)
+        TT_TRY(set_up_lines_kernel(gpu, plan, task));
+    task->grid.blocks = count_blocks(gpu, task, task->grid.blocks);
+    return TUTTI_OK;
 }
 
 static tutti_status hold_alone(tt_gpu *gpu, size_t bytes, tt_workspace **held)
@@ -166,7 +171,9 @@ static tutti_status prepare_memory(tt_gpu *gpu, bool graphed, tt_task *task)
                 operand->role == TT_RESULT ? task->grid.blocks * (int64_t)sizeof(tt_partial) : 0;
         scalars[s + 1] = scalars[s] + chain->scalars.count;
         if (tt_chain_find(chain, TT_BINS))
-            TT_TRY(prepare_bins(gpu, chain, task));
+            TT_TRY(tt_workspace_hold(gpu, &gpu->bins,
+                                     (size_t)(tt_chain_bin_words(chain) + 1) * sizeof(uint64_t),
+                                     &task->bins));
     }
     /* In a graph it is the task's own, so that kernels that reduce can run side by side. */
     if (graphed && has_epilogue(task))
@@ -196,7 +203,6 @@ static tutti_status prepare_kernel(tt_gpu *gpu, const tt_op *op, bool graphed, t
         task->chain[task->stages] = tt_op_stage(op, task->stages);
     TT_TRY(op->kind == TT_OP_CHAIN ? find_chain_kernel(gpu, op->chain, task)
                                    : find_lines_kernel(gpu, op->lines, task));
-    task->grid.blocks = count_blocks(gpu, task, task->grid.blocks);
     return prepare_memory(gpu, graphed, task);
 }
 
@@ -233,10 +239,9 @@ static tutti_status run(tt_backend *backend, tt_task *task)
         all[s + 1] = &task->arguments[s];
     }
     TT_TRY(tt_kernel_launch_with(gpu, task->kernel->function[0], task->grid, parameters));
-    return task->bins
-               ? tt_kernel_launch_with(
-                     gpu, task->kernel->function[1],
-                     (tt_grid){.blocks = task->finishing_blocks, .threads = TT_THREADS}, parameters)
+    return task->finishing_blocks
+               ? tt_kernel_launch_with(gpu, task->kernel->function[1],
+                                       tt_early_grid(gpu, task->finishing_blocks), parameters)
                : TUTTI_OK;
 }
 
