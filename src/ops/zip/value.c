@@ -2,6 +2,7 @@
 
 #include "ops/zip/complex.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,8 +23,10 @@ tt_value tt_value_fail(tt_chain *chain, const char *format, ...)
 tt_value tt_value_integer(tt_chain *chain, uint64_t literal)
 {
     const tutti_type type = literal > INT64_MAX ? TUTTI_U64 : TUTTI_I64;
-    return (tt_value){
-        type, {tt_chain_constant(chain, type, (tt_word){.u64 = literal})}, .weak = true};
+    return (tt_value){type,
+                      {tt_chain_constant(chain, type, (tt_word){.u64 = literal})},
+                      .weak = true,
+                      .most = (double)literal};
 }
 
 tt_value tt_value_real(tt_chain *chain, double literal)
@@ -71,17 +74,20 @@ static tutti_type common_integer(const tt_chain *chain, tt_value a, tt_value b)
     const tutti_type strong = a.weak ? b.type : a.type;
     const tt_value literal = a.weak ? a : b;
     const tt_word *constant = constant_of(chain, literal);
-    const bool fits = !constant || tt_size_of(strong) == 8 ||
-                      (literal.type == TUTTI_I64 && constant->i64 >= INT32_MIN &&
-                       constant->i64 <= (strong == TUTTI_I32 ? INT32_MAX : UINT32_MAX));
-    return fits ? strong : literal.type;
+    const int64_t top = strong == TUTTI_I32 ? INT32_MAX : UINT32_MAX;
+    const bool fits =
+        constant ? literal.type == TUTTI_I64 && constant->i64 >= INT32_MIN && constant->i64 <= top
+                 : literal.most <= (double)top;
+    return fits || tt_size_of(strong) == 8 ? strong : literal.type;
 }
 
 /* The real type that two values are combined in, in `type`, and whether the result is `weak`. */
 static tt_value common(const tt_chain *chain, tt_value a, tt_value b)
 {
     if (is_integer(a) && is_integer(b))
-        return (tt_value){.type = common_integer(chain, a, b), .weak = a.weak && b.weak};
+        return (tt_value){.type = common_integer(chain, a, b),
+                          .weak = a.weak && b.weak,
+                          .most = fmax(a.most, b.most)};
     const bool a_decides = !a.weak && !is_integer(a), b_decides = !b.weak && !is_integer(b);
     const bool single = (a_decides || b_decides) &&
                         (!a_decides || tt_types[a.type].value == TUTTI_F32) &&
@@ -133,6 +139,16 @@ static bool simplify(tt_chain *chain, tt_function function, const tt_value *argu
     return true;
 }
 
+/* `widest` is the bound that holds if a function does not make its arguments larger. */
+static double bound_of(tt_function function, const tt_value *arguments, double widest)
+{
+    if (function == TT_FN_add || function == TT_FN_sub)
+        return arguments[0].most + arguments[1].most;
+    if (function == TT_FN_shift_left)
+        return arguments[0].most * exp2(arguments[1].most);
+    return function == TT_FN_mul ? arguments[0].most * arguments[1].most : widest;
+}
+
 tt_value tt_value_apply(tt_chain *chain, tt_function function, const tt_value *arguments)
 {
     const tt_function_info *info = &tt_functions[function];
@@ -173,6 +189,7 @@ tt_value tt_value_apply(tt_chain *chain, tt_function function, const tt_value *a
         result.type = info->truth ? TUTTI_I32 : result.type;
     }
     result.weak = weak;
+    result.most = weak ? bound_of(function, arguments, result.most) : 0;
     result.truth = info->truth;
     return result;
 }

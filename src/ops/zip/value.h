@@ -8,8 +8,9 @@
 typedef struct tt_value {
     tutti_type type; /* i32, u32, i64, u64, f32, f64, c64 or c128 */
     tt_ref part[2];
-    bool weak;  /* its precision came from literals alone, so it takes that of what it meets */
-    bool truth; /* known to be 0 or 1 */
+    bool weak;   /* its precision came from literals alone, so it takes that of what it meets */
+    bool truth;  /* known to be 0 or 1 */
+    double most; /* of a weak integer: a bound on its magnitude */
 } tt_value;
 
 /* Fails the chain, unless it has failed already. Returns a value to carry on with. */
