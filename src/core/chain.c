@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define COPY_VECTOR(to, from)                                                                      \
+    ((from)->count == 0 ? TUTTI_OK                                                                 \
+     : tt_reserve(to, (from)->count) != TUTTI_OK                                                   \
+         ? TUTTI_ERR_MEMORY                                                                        \
+         : (memcpy((to)->at, (from)->at, ((to)->count = (from)->count) * sizeof *(to)->at),        \
+            TUTTI_OK))
+
 static bool uses_operand(const tt_node *node)
 {
     return node->code == TT_NODE_LOAD || node->code == TT_NODE_LOOKUP ||
@@ -216,20 +223,19 @@ void tt_chain_set_loop(tt_chain *chain, const int axes[TUTTI_MAX_AXES])
 
 tutti_status tt_chain_clone(const tt_chain *chain, tt_chain **clone)
 {
-    tt_chain *copy = calloc(1, sizeof *copy);
+    tt_chain *copy = malloc(sizeof *copy);
     if (!copy)
         return tt_out_of_memory("a zip");
-    tt_chain_start(copy, &chain->shape);
-    tt_chain_append(copy, chain);
-    const tutti_status status = copy->status;
-    if (status == TUTTI_OK) {
-        (void)tt_chain_finish(copy);
-        *clone = copy;
-    } else {
+    *copy = (tt_chain){.shape = chain->shape};
+    if (COPY_VECTOR(&copy->nodes, &chain->nodes) != TUTTI_OK ||
+        COPY_VECTOR(&copy->operands, &chain->operands) != TUTTI_OK ||
+        COPY_VECTOR(&copy->scalars, &chain->scalars) != TUTTI_OK) {
         tt_chain_free(copy);
         free(copy);
+        return TUTTI_ERR_MEMORY;
     }
-    return status;
+    *clone = copy;
+    return tt_chain_finish(copy);
 }
 
 void tt_chain_free(tt_chain *chain)

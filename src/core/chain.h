@@ -112,6 +112,7 @@ typedef struct tt_scalar {
     enum { TT_SCALAR_FIXED, TT_SCALAR_PARAM, TT_SCALAR_SEED, TT_SCALAR_DRAW } kind;
     tutti_type type; /* of a parameter, as the caller gave it */
     int part;
+    int argument;     /* of a parameter: its number in its call */
     tt_word value;    /* of a draw: how many fills come before it in a run */
     uint64_t per_run; /* of a draw: the fills in a whole run */
     tutti_rng *rng;

@@ -36,6 +36,11 @@ static inline bool tt_footprints_meet(const tt_footprint *a, const tt_footprint 
     return a->low < b->high && b->low < a->high;
 }
 
+static inline bool tt_footprint_within(const tt_footprint *footprint, uintptr_t low, uintptr_t high)
+{
+    return footprint->low >= low && footprint->high <= high;
+}
+
 /* The rest take only views that tt_view_measure has passed. */
 
 static inline int64_t tt_view_count(const tutti_view *view)

@@ -8,7 +8,7 @@ static tutti_status refuse(const char *name, const char *why)
 static tutti_status check_bounds(const char *name, const tt_footprint *footprint, uintptr_t low,
                                  uintptr_t high)
 {
-    if (footprint->low >= low && footprint->high <= high)
+    if (tt_footprint_within(footprint, low, high))
         return TUTTI_OK;
     const bool before = footprint->low < low;
     return tt_fail(TUTTI_ERR_ARGUMENT,
@@ -101,14 +101,31 @@ tutti_status tt_check_apart(const tutti_view *a, const char *a_name, const tutti
         b_name);
 }
 
+tutti_status tt_check_host_pointer(const tutti_recorder *rec, const void *pointer, const char *name)
+{
+    tt_backend *backend = rec->session->backend;
+    const tt_location location = backend->ops->locate(backend, pointer);
+    return pointer && location.kind != TT_DEVICE_ONLY && location.kind != TT_OTHER_DEVICE
+               ? TUTTI_OK
+               : tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is %s", name, pointer ? "on a GPU" : "NULL");
+}
+
+tutti_status tt_check_spares_count(const tutti_view *output, const int64_t *live)
+{
+    const tutti_view count = tutti_view_array(live, TUTTI_I64, live != NULL);
+    return tt_view_overlap(output, &count)
+               ? tt_fail(TUTTI_ERR_ARGUMENT,
+                         "an output holds the live count, which the operation still needs")
+               : TUTTI_OK;
+}
+
 tutti_status tt_check_chain(tt_chain *chain, const char *site)
 {
     TT_TRY(tt_chain_finish(chain));
     tt_chain_blame(chain, site);
     const tt_operand *live = tt_chain_find(chain, TT_LIVE);
     TT_EACH (operand, &chain->operands)
-        if (live && operand->role == TT_ELEMENTS && tt_operand_written(operand) &&
-            tt_view_overlap(&operand->view, &live->view))
-            return tt_fail(TUTTI_ERR_ARGUMENT, "an output holds the live count");
+        if (live && operand->role == TT_ELEMENTS && tt_operand_written(operand))
+            TT_TRY(tt_check_spares_count(&operand->view, live->view.data));
     return TUTTI_OK;
 }

@@ -49,7 +49,7 @@ tutti_status tutti_group_end(tutti_recorder *rec)
     tutti_tracker *tracker = rec->groups.at[--rec->groups.count].tracker;
     tutti_status status = tt_error_raise(&rec->refusal);
     if (!tt_recorder_is_open(rec)) {
-        status = tt_program_build(&rec->open, &rec->refusal);
+        status = tt_memos_end_prelude(rec, tt_program_build(&rec->open, &rec->refusal));
         if (status == TUTTI_OK)
             status = tt_program_run(&rec->open);
         /* A group's own tables go with it. */

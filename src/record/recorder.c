@@ -67,8 +67,7 @@ tutti_status tt_recorder_keep(tutti_recorder *rec, const tt_op *op)
 }
 
 /* Peers must hear of a refused collective, or they would wait for it. */
-static tutti_status refuse(tutti_recorder *rec, const char *name, const tt_op *op,
-                           tutti_status status)
+tutti_status tt_refuse(tutti_recorder *rec, const char *name, const tt_op *op, tutti_status status)
 {
     tt_set_message("%s (%s): %s", name, tt_site_text(op->site), tutti_last_error());
     if (tt_recorder_is_open(rec)) {
@@ -100,7 +99,7 @@ tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, si
     for (tt_op *op = ops; op < ops + count && status == TUTTI_OK; op++)
         if (op->kind != TT_OP_NONE)
             status = open ? tt_recorder_add(rec, name, op) : run_local_now(rec, name, op);
-    return status == TUTTI_OK ? TUTTI_OK : refuse(rec, name, ops, status);
+    return status == TUTTI_OK ? TUTTI_OK : tt_refuse(rec, name, ops, status);
 }
 
 tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status)

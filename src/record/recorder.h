@@ -2,6 +2,7 @@
 #ifndef TT_RECORD_RECORDER_H
 #define TT_RECORD_RECORDER_H
 
+#include "record/memo.h"
 #include "record/program.h"
 #include "record/trace.h"
 
@@ -24,6 +25,7 @@ struct tutti_recorder {
     uint64_t serials, marks;
     tt_chain chain; /* in which zips and fills describe themselves */
     TT_VECTOR(tutti_program *) programs;
+    tt_memos memos;
 };
 
 static inline bool tt_recorder_is_open(const tutti_recorder *rec)
@@ -61,6 +63,9 @@ tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_s
 /* The same for the local ops that one call is made of. Any may be TT_OP_NONE. */
 tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, size_t count,
                            tutti_status status);
+
+/* Gives an op's error its name and its site, and tells the open list or the peers. */
+tutti_status tt_refuse(tutti_recorder *rec, const char *name, const tt_op *op, tutti_status status);
 
 /* For a call that adds its ops to the open list one by one, and then ends with tt_submit of an op
  * that is TT_OP_NONE. */

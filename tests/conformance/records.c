@@ -189,7 +189,7 @@ static void mistakes_with_live_counts(void **state)
     REFUSED(tutti_wait(rec), TUTTI_ERR_ARGUMENT, "index 3 is outside a table of 3");
 
     REFUSED(tutti_zip(rec, "counts = y[0]", V(counts), V(y)), TUTTI_ERR_ARGUMENT,
-            "holds the live count of `y`");
+            "holds the live count");
     REFUSED(tutti_zip(rec, "x = y", V(x), V(y)), TUTTI_ERR_ARGUMENT, "two different live counts");
     REFUSED(tutti_allreduce(rec, world, y, y, TUTTI_SUM), TUTTI_ERR_ARGUMENT, "has a live count");
     REFUSED(tutti_fill(rec, &(int64_t){0}, tutti_view_reverse(y, 0)), TUTTI_ERR_ARGUMENT,
@@ -221,7 +221,82 @@ static void a_fill_of_every_type(void **state)
             "NULL");
 }
 
-SUITE(records, TEST(bundles_nest_and_pair_their_members),
+/* Calls that are made again come from one line, so that they can share a description. */
+static tutti_status again(const char *text, tutti_view y, tutti_view x, int64_t p)
+{
+    return tutti_zip(rec, text, V(y), V(x), TUTTI_PARAM(p));
+}
+
+static void a_repeated_call_takes_its_own_text_addresses_and_values(void **state)
+{
+    (void)state;
+    enum { ROWS = 6, LENGTH = 40, CALLS = 3000 };
+    int64_t model[ROWS][LENGTH] = {0};
+    const tutti_view all = array_of(TUTTI_I64, ROWS * (int64_t)LENGTH, model);
+    uint64_t seed = 1;
+    char text[64];
+    for (int call = 0; call < CALLS / (on_gpu() ? 10 : 1); call++) {
+        const int64_t to = choose(&seed, ROWS), from = choose(&seed, ROWS), p = choose(&seed, 99),
+                      shift = choose(&seed, 2), n = LENGTH - choose(&seed, on_gpu() ? 2 : LENGTH);
+        const bool copies = call % 7 == 0;
+        const tutti_view y = tutti_view_array((int64_t *)all.data + to * LENGTH, TUTTI_I64, n),
+                         x = tutti_view_array((int64_t *)all.data + from * LENGTH, TUTTI_I64, n);
+        (void)snprintf(text, sizeof text, "y = x + p; y = (y ^ x >> %d) + index", (int)shift);
+        if (call % 50 == 0)
+            begin(call % 100 ? GROUPED : ALONE);
+        OK(copies ? tutti_copy(rec, x, y) : again(text, y, x, p));
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t first = model[from][i] + p;
+            model[to][i] = copies ? model[from][i]
+                                  : (first ^ (to == from ? first : model[from][i]) >> shift) + i;
+        }
+        if (call % 50 == 49) {
+            end(call % 100 == 99 ? GROUPED : ALONE);
+            assert_memory_equal(fetch(all), model, sizeof model);
+        }
+    }
+}
+
+static void a_repeated_call_is_checked_again(void **state)
+{
+    (void)state;
+    tutti_view room;
+    OK(tutti_alloc(world, TUTTI_I64, 20, &room));
+    const int64_t *first = room.data;
+    const tutti_view x = tutti_view_array(first, TUTTI_I64, 8);
+    const struct {
+        const void *address;
+        const char *words;
+    } mistakes[] = {{first + 1, "overlap in part"},
+                    {first + 13, "past the end"},
+                    {(const char *)(first + 8) + 1, "misaligned"},
+                    {NULL, "is NULL"}};
+    tutti_view y = tutti_view_array(first + 8, TUTTI_I64, 8);
+    OK(again("x = p; y = p", y, x, 1));
+    for (size_t m = 0; m < COUNT_OF(mistakes); m++) {
+        y.data = (void *)mistakes[m].address;
+        REFUSED(again("x = p; y = p", y, x, 2), TUTTI_ERR_ARGUMENT, mistakes[m].words);
+    }
+
+    /* A group's calls wait for its end, and none runs if a later one is refused. */
+    y = tutti_view_array(first + 8, TUTTI_I64, 8);
+    OK(tutti_group_begin(rec, NULL));
+    OK(again("x = p; y = p", y, x, 3));
+    REFUSED(again("x = q", y, x, 3), TUTTI_ERR_ARGUMENT, "`q` is not an argument");
+    REFUSED(tutti_group_end(rec), TUTTI_ERR_ARGUMENT, "`q` is not an argument");
+    assert_int_equal(((int64_t *)fetch(y))[7], 1);
+
+    tutti_program *holder = NULL;
+    OK(tutti_record_begin(rec));
+    OK(again("x = p; y = p", y, x, 4));
+    OK(tutti_record_end(rec, &holder));
+    OK(tutti_free(world, room));
+    REFUSED(again("x = p; y = p", y, x, 5), TUTTI_ERR_ARGUMENT, "has been freed");
+    OK(tutti_program_destroy(holder));
+}
+
+SUITE(records, TEST(a_repeated_call_takes_its_own_text_addresses_and_values),
+      TEST(a_repeated_call_is_checked_again), TEST(bundles_nest_and_pair_their_members),
       TEST(boxes_of_one_grid_overlap_only_where_they_share_cells),
       TEST(only_the_written_fields_change), TEST(a_live_count_changes_between_replays),
       TEST(a_live_fill_is_the_start_of_a_whole_one), TEST(a_sum_of_ones_counts_an_unnamed_view),

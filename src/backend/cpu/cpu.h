@@ -55,7 +55,8 @@ static inline void tt_cpu_fault(tt_fault *fault, int kind, const char *site, int
                                 int64_t length)
 {
     if (!fault->site)
-        *fault = (tt_fault){(uintptr_t)site, kind, index, length};
+        *fault =
+            (tt_fault){.site = (uintptr_t)site, .kind = kind, .index = index, .length = length};
 }
 
 /* A live count, or 0 if it is out of range. */

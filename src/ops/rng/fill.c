@@ -1,6 +1,7 @@
 #include "ops/rng/fill.h"
 
 #include "ops/check.h"
+#include "ops/recall.h"
 
 tutti_index tutti_by_range(tutti_range range)
 {
@@ -143,6 +144,11 @@ static tutti_status locate(tt_fill *f, const tutti_index *index)
     return TUTTI_OK;
 }
 
+static tutti_status count_in_list(tutti_recorder *rec, tutti_rng *rng)
+{
+    return tt_recorder_is_open(rec) ? tt_program_count_fills(&rec->open, rng, 1) : TUTTI_OK;
+}
+
 static tutti_status describe(tt_fill *f, const tutti_index *index, tt_op *op)
 {
     tutti_recorder *rec = f->rec;
@@ -171,31 +177,66 @@ static tutti_status describe(tt_fill *f, const tutti_index *index, tt_op *op)
     tt_chain_store(f->chain, tt_chain_operand(f->chain, f->out, TT_ELEMENTS), value, 0);
     TT_TRY(tt_check_chain(f->chain, op->site));
     op->kind = drawn_in_place ? TT_OP_NONE : TT_OP_CHAIN;
-    return tt_recorder_is_open(rec) ? tt_program_count_fills(&rec->open, rng, 1) : TUTTI_OK;
+    return count_in_list(rec, rng);
+}
+
+/* Temporaries and tables belong to a list. */
+static bool needs_list(const tutti_rng *rng, const tt_fill *f)
+{
+    return rng && (rng->kind != TUTTI_RNG_PHILOX || f->distribution->has_table);
+}
+
+static void write_key(tt_key *key, const tutti_index *index, const tt_fill *f)
+{
+    if (!f->rng || f->rng->recorder != f->rec || needs_list(f->rng, f))
+        tt_key_spoil(key);
+    tt_key_add(key, (uintptr_t)f->rng);
+    tt_key_add(key, tt_f64_bits(f->a));
+    tt_key_add(key, tt_f64_bits(f->b));
+    tt_key_add(key, (uint64_t)f->least);
+    tt_key_add(key, (uint64_t)f->most);
+    tt_key_add(key, index->kind);
+    tt_key_add(key, (uint64_t)index->range.begin);
+    tt_key_add(key, (uint64_t)index->range.count);
+    tt_key_add_view(key, f->out);
+    if (index->kind == TUTTI_INDEX_IDS)
+        tt_key_add_view(key, &index->ids);
+}
+
+static tutti_status submit(const char *site, const tutti_index *index, tt_fill *f)
+{
+    const char *name = f->distribution->name;
+    tt_op ops[2];
+    tt_key key;
+    tt_key_start(&key, f->rec, name, site);
+    write_key(&key, index, f);
+    tt_memo *memo = tt_recall(f->rec, &key);
+    if (memo) {
+        const tutti_status status = count_in_list(f->rec, f->rng);
+        return status == TUTTI_OK ? tt_memo_submit(f->rec, memo)
+                                  : tt_refuse(f->rec, name, memo->op, status);
+    }
+    f->chain = &f->rec->chain;
+    f->draw = (tt_op){.site = site, .draw = {.rng = f->rng, .deviation = 1}};
+    ops[1] = (tt_op){.site = site, .chain = f->chain};
+    const tutti_status status = describe(f, index, &ops[1]);
+    ops[0] = f->draw;
+    return tt_submit_and_remember(f->rec, name, &key, ops, 2, status);
 }
 
 tutti_status tt_fill_submit(tutti_recorder *rec, tutti_rng *rng, const tutti_index *index,
                             const tutti_view *out, tt_fill *f)
 {
-    const char *name = f->distribution->name;
     if (!rec)
-        return tt_fail(TUTTI_ERR_ARGUMENT, "tutti_%s: `rec` is NULL", name);
+        return tt_fail(TUTTI_ERR_ARGUMENT, "tutti_%s: `rec` is NULL", f->distribution->name);
     const char *site = tt_take_site(rec);
-    /* Temporaries and tables belong to a list, so a lone fill that needs one makes a group. */
-    const bool grouped = !tt_recorder_is_open(rec) && rng &&
-                         (rng->kind != TUTTI_RNG_PHILOX || f->distribution->has_table);
+    const bool grouped = !tt_recorder_is_open(rec) && needs_list(rng, f);
     if (grouped)
         TT_TRY(tutti_group_begin(tutti_at(rec, site), NULL));
     f->rec = rec;
     f->rng = rng;
     f->out = out;
-    f->chain = &rec->chain;
-    f->draw = (tt_op){.site = site, .draw = {.rng = rng, .deviation = 1}};
-    tt_op ops[2];
-    ops[1] = (tt_op){.site = site, .chain = f->chain};
-    tutti_status status = describe(f, index, &ops[1]);
-    ops[0] = f->draw;
-    status = tt_submit_all(rec, name, ops, 2, status);
+    const tutti_status status = submit(site, index, f);
     if (grouped)
         return tt_end_call(rec, status);
     if (status == TUTTI_OK && rng && !tt_recorder_is_open(rec))

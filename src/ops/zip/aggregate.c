@@ -24,6 +24,13 @@ bool tt_find_aggregate(const tt_token *name, tt_aggregate *aggregate)
     return false;
 }
 
+bool tt_counts_elements(const tt_token *name)
+{
+    tt_aggregate how;
+    return tt_find_aggregate(name, &how) && !how.scan &&
+           (how.fold < TT_FOLD_MIN || how.fold > TT_FOLD_ARGMAX);
+}
+
 static bool ends_statement(const tt_token *token)
 {
     return token->kind == TT_TOKEN_END || tt_token_is(token, ";") || tt_token_is(token, "}");

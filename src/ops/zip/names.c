@@ -42,12 +42,14 @@ int tt_parser_operand(tt_parser *parser, const tt_binding *binding)
     return tt_chain_operand(chain, view, TT_ELEMENTS);
 }
 
-static tt_value parameter(tt_chain *chain, tt_binding *binding)
+static tt_value parameter(const tt_parser *parser, tt_binding *binding)
 {
+    tt_chain *chain = parser->chain;
     const tutti_type type = binding->arg->view.type;
     tt_ref parts[2] = {0, 0};
     for (int part = 0; part < tt_parts_of(type) && !binding->read; part++) {
-        const tt_scalar scalar = tt_arg_scalar(binding->arg, binding->name, part);
+        tt_scalar scalar = tt_arg_scalar(binding->arg, binding->name, part);
+        scalar.argument = (int)(binding - parser->binding);
         const int slot = tt_chain_scalar(chain, &scalar);
         parts[part] = tt_chain_node(chain, (tt_node){.code = TT_NODE_SCALAR,
                                                      .type = (uint8_t)tt_types[type].value,
@@ -146,7 +148,7 @@ tt_value tt_parser_name(tt_parser *parser, const tt_token *name)
     }
     tt_binding *binding = tt_parser_binding(parser, name);
     if (binding)
-        return binding->arg->kind == TUTTI_ARG_PARAM ? parameter(parser->chain, binding)
+        return binding->arg->kind == TUTTI_ARG_PARAM ? parameter(parser, binding)
                                                      : element(parser, binding, -1);
 
     int member = 0;

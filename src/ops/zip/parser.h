@@ -85,6 +85,9 @@ typedef struct tt_aggregate {
 
 bool tt_find_aggregate(const tt_token *name, tt_aggregate *aggregate);
 
+/* Whether a name is that of a reduction whose result, of a constant, depends on the shape. */
+bool tt_counts_elements(const tt_token *name);
+
 /* If the rest of the statement is an aggregate, assigns that to `name` and returns true. `bin` is
  * the value in brackets after the name, or NULL. */
 bool tt_parse_aggregate(tt_parser *parser, const tt_token *name, const tt_value *bin);

@@ -3,6 +3,7 @@
 
 #include "ops/arguments.h"
 #include "ops/check.h"
+#include "ops/recall.h"
 #include "ops/zip/parser.h"
 
 static tutti_status bind(tt_parser *parser, const char *bundle, const tutti_arg *arg);
@@ -70,9 +71,7 @@ static tutti_view find_shape(tt_parser *parser)
             *(tt_token_is(&next, "[") ? &binding->indexed : &binding->mentioned) = true;
         reads |= binding && binding->arg->kind == TUTTI_ARG_VIEW && !tt_token_is(&next, "=");
         coordinates |= !binding && tt_is_coordinate(&token);
-        reduces |= tt_token_is(&next, "(") &&
-                   (tt_token_is(&token, "sum") || tt_token_is(&token, "exact_sum") ||
-                    tt_token_is(&token, "prod"));
+        reduces |= tt_token_is(&next, "(") && tt_counts_elements(&token);
     }
     tutti_view shape = tutti_view_array(NULL, TUTTI_U8, 1);
     int best = 0;
@@ -99,10 +98,8 @@ static tutti_status check_pair(const tt_binding *output, const tt_binding *other
     const tutti_view *a = &output->arg->view, *b = &other->arg->view;
     if (output->reduced && !other->written)
         return TUTTI_OK;
-    const tutti_view count = tutti_view_array(b->live, TUTTI_I64, b->live != NULL);
-    if (!output->reduced && other->indexed && tt_view_overlap(a, &count))
-        return tt_fail(TUTTI_ERR_ARGUMENT, "`%s` holds the live count of `%s`", output->name,
-                       other->name);
+    if (!output->reduced && other->indexed)
+        TT_TRY(tt_check_spares_count(a, b->live));
     if (other != output)
         TT_TRY(tt_check_apart(a, output->name, b, other->name));
     if ((other->indexed || output->reduced != other->reduced) &&
@@ -163,9 +160,10 @@ static tutti_status list_scans(tt_parser *parser, tt_op *zip)
     tt_operand *spared[TT_MAX_SCANS];
     tt_chain *chain = parser->chain;
     const tt_operand *live = tt_chain_find(chain, TT_LIVE);
+    /* The scans need the count after the chain has written its results. */
     TT_EACH (result, &chain->operands)
-        if (live && tt_operand_written(result) && tt_view_overlap(&result->view, &live->view))
-            return tt_fail(TUTTI_ERR_ARGUMENT, "a zip with a scan cannot write its live count");
+        if (live && tt_operand_written(result))
+            TT_TRY(tt_check_spares_count(&result->view, live->view.data));
     for (int k = 0; k < parser->scans; k++) {
         ops[k] = (tt_op){.kind = TT_OP_PREFIX, .site = zip->site, .prefix = parser->scan[k]};
         ops[k].prefix.in.live = NULL;
@@ -239,13 +237,63 @@ static tutti_status describe(tutti_recorder *rec, const char *text, const tutti_
     return parser.scans ? list_scans(&parser, ops) : TUTTI_OK;
 }
 
+/* Most names fit in one word. The last word has a zero byte. */
+static void add_name(tt_key *key, const char *name)
+{
+    for (int shift = 64; shift == 64 && tt_key_is_good(key);) {
+        uint64_t word = 0;
+        for (shift = 0; shift < 64 && *name; shift += 8)
+            word |= (uint64_t)(unsigned char)*name++ << shift;
+        tt_key_add(key, word);
+    }
+}
+
+/* `bound` counts views and parameters, as the parser's bindings do. */
+static void add_arguments(tt_key *key, const tutti_arg *args, size_t count, int *bound)
+{
+    tt_key_add(key, count);
+    for (size_t k = 0; k < count && tt_key_is_good(key); k++) {
+        const tutti_arg *arg = &args[k];
+        if (!args || !arg->name || arg->view.fault || *bound == TT_KEY_ARGUMENTS) {
+            tt_key_spoil(key);
+            return;
+        }
+        add_name(key, arg->name);
+        tt_key_add(key, (uint64_t)arg->kind << 32 | arg->view.type);
+        if (arg->kind == TUTTI_ARG_BUNDLE)
+            add_arguments(key, arg->members, arg->count, bound);
+        else
+            key->value[(*bound)++] = arg->value;
+        if (arg->kind == TUTTI_ARG_VIEW)
+            tt_key_add_view(key, &arg->view);
+    }
+}
+
+/* Apart, so that a call with a memo does not pay for the parser's stack. */
+static __attribute__((noinline)) tutti_status zip_anew(tutti_recorder *rec, const char *site,
+                                                       const char *text, const tutti_arg *args,
+                                                       size_t arguments, const tt_key *key)
+{
+    tt_op ops[1 + TT_MAX_SCANS];
+    size_t count = 1;
+    ops[0] = (tt_op){.kind = TT_OP_CHAIN, .site = site, .chain = &rec->chain};
+    const tutti_status status = describe(rec, text, args, arguments, ops, &count);
+    return tt_submit_and_remember(rec, "zip", key, ops, count, status);
+}
+
 tutti_status tutti_zip_args(tutti_recorder *rec, const char *text, const tutti_arg *args,
                             size_t arguments)
 {
     TT_REQUIRE(rec);
-    tt_op ops[1 + TT_MAX_SCANS];
-    size_t count = 1;
-    ops[0] = (tt_op){.kind = TT_OP_CHAIN, .site = tt_take_site(rec), .chain = &rec->chain};
-    const tutti_status status = describe(rec, text, args, arguments, ops, &count);
-    return tt_submit_all(rec, "zip", ops, count, status);
+    const char *site = tt_take_site(rec);
+    int bound = 0;
+    tt_key key;
+    tt_key_start(&key, rec, "zip", site);
+    if (text)
+        tt_key_add_bytes(&key, text, strnlen(text, sizeof key.word));
+    else
+        tt_key_spoil(&key);
+    add_arguments(&key, args, arguments, &bound);
+    tt_memo *memo = tt_recall(rec, &key);
+    return memo ? tt_memo_submit(rec, memo) : zip_anew(rec, site, text, args, arguments, &key);
 }
