@@ -226,9 +226,11 @@ static void a_missing_rank_is_a_timeout(void **state)
     OK(tutti_comm_create(MPI_COMM_WORLD, &config, &comm));
     tutti_recorder *own = tutti_comm_recorder(comm);
     const tutti_view message = allocate(HOST_MEMORY, TUTTI_F64, 100000);
+    /* MPI may buffer a far send, as UCX does, and then the sender goes on to the barrier. */
+    const tutti_status sent = rank == ranks - 1 ? tutti_send(own, comm, message, 0) : TUTTI_OK;
     if (rank > 0)
-        REFUSED(rank == ranks - 1 ? tutti_send(own, comm, message, 0) : tutti_barrier(own, comm),
-                TUTTI_ERR_TIMEOUT, "has waited");
+        REFUSED(sent == TUTTI_OK ? tutti_barrier(own, comm) : sent, TUTTI_ERR_TIMEOUT,
+                "has waited");
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) /* the sender is free to reuse its buffer by now */
         REFUSED(tutti_recv(own, comm, message, ranks - 1), TUTTI_ERR_TIMEOUT, "has waited");
