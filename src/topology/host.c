@@ -34,7 +34,9 @@ tutti_status tt_host_describe(tt_host *host)
     TT_TRY(tt_machine_here(false, &machine));
 
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    const bool read = cpus && hwloc_get_cpubind(machine, cpus, HWLOC_CPUBIND_THREAD) == 0;
+    if (!cpus)
+        return tt_out_of_memory("this thread's CPUs");
+    const bool read = hwloc_get_cpubind(machine, cpus, HWLOC_CPUBIND_THREAD) == 0;
     if (read) {
         (void)hwloc_cpuset_to_glibc_sched_affinity(machine, cpus, &host->cpus, sizeof host->cpus);
         /* A set that lacked the machine's last CPUs could not be shared out, or given back. */
