@@ -114,7 +114,7 @@ static int describe(MPI_Comm handle, tm_communicator **described)
     TM_TRY(PMPI_Comm_size(handle, &about.size));
     TM_TRY((inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &about.remote_size));
     about.inter = inter;
-    about.eligible = !inter && about.size > 1 && is_within_world(handle, about.size);
+    about.eligible = !inter && is_within_world(handle, about.size);
     const size_t entries = (size_t)tt_max(about.size, about.remote_size) * 2 * TM_TABLE_COUNT;
     tm_communicator *communicator = malloc(sizeof about + entries * sizeof(int64_t));
     if (!communicator)

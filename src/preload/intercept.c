@@ -43,14 +43,15 @@ static int choose(tm_call *call, tm_outcome *outcome)
 {
     tm_communicator *communicator = call->communicator;
     bool on_gpu = false;
-    if (!is_takeable(call))
+    const bool sees_gpu = tm_side_is_on_gpu(&call->send) || tm_side_is_on_gpu(&call->recv);
+    /* A rank alone has only a copy to make, which MPI makes as well on the host. */
+    if (!is_takeable(call) || (communicator->size == 1 && !sees_gpu))
         return MPI_SUCCESS;
     if (!communicator->session)
         TM_TRY(tm_communicator_consider(communicator, shared_bytes(call)));
     if (!communicator->session)
         return MPI_SUCCESS;
-    communicator->session->gpu_seen |=
-        tm_side_is_on_gpu(&call->send) || tm_side_is_on_gpu(&call->recv);
+    communicator->session->gpu_seen |= sees_gpu;
     if (tm_gpu_is_vote_due(call, shared_bytes(call)))
         TM_TRY(tm_gpu_vote(call, &on_gpu));
     else
