@@ -82,6 +82,9 @@ foreach(backend cpu cuda)
     endforeach()
   endif()
 endforeach()
+foreach(nodes 4 6) # uneven and even
+  add_job(conformance/cpu/18:${nodes} ${job} cpu 18 ${nodes} $<TARGET_FILE:conformance> many_ranks)
+endforeach()
 # CI has no time for these. Other jobs have their kinds of layout, and their rank counts.
 set_tests_properties(conformance/cpu/3:3 conformance/cpu/4:0,1,0,0 conformance/cpu/7:0,1 PROPERTIES LABELS extra)
 add_job(conformance/cuda/2:1/time-sliced ${job} --no-mps cuda 2 1 $<TARGET_FILE:conformance>)

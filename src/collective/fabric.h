@@ -22,6 +22,7 @@ typedef struct tt_transfer {
     char *data;
     int64_t bytes;
     const tt_buffer *buffer; /* the user's, if its elements are not simply at `data` */
+    int64_t first;           /* of the elements of `buffer` */
     const char *site;        /* of the user's own */
     int start, due;          /* the stages in which it may begin, and by which it must be done */
 } tt_transfer;

@@ -185,5 +185,8 @@ tt_staging tt_bundled_staging(const tt_layout *layout, const tt_call *call)
         return is_short && layout->even ? alltoall_by_lanes : NULL;
     if (call->pattern == TT_REDUCE_SCATTER && tt_call_is_associative(call))
         return layout->even && size * places <= HALF ? reduce_scatter_by_lanes : NULL;
-    return tt_call_scans_in_steps(call) && layout->consecutive ? scan_by_leaders : NULL;
+    return tt_call_scans_in_steps(call) && layout->consecutive &&
+                   !tt_line_pays(layout->start[layout->islands], bytes)
+               ? scan_by_leaders
+               : NULL;
 }

@@ -87,6 +87,15 @@ static inline tutti_status tt_batch_run(tt_batch *batch)
 enum { TT_RADIX = 4 };
 #define TT_SMALL_MESSAGE (32 * TT_KIB)
 
+/* A scan down a line of ranks sends the least, but its steps add up unless the line is short, or
+ * each rank has a piece to work on. */
+#define TT_LINE_PIECE (248 * TT_KIB)
+
+static inline bool tt_line_pays(int ranks, int64_t bytes)
+{
+    return ranks <= 16 || bytes >= TT_LINE_PIECE * ranks;
+}
+
 /* A tree numbers places from the root. A place's children are at distances below this span. */
 static inline int64_t tt_tree_span(int from_root, int size, int radix)
 {

@@ -2,9 +2,6 @@
  * the order of their ranks. */
 #include "collective/team.h"
 
-/* Each rank in a line works on a piece of its own. */
-#define LINE_PIECE (248 * TT_KIB)
-
 typedef struct {
     const tt_team *team;
     const tt_call *call;
@@ -181,13 +178,6 @@ static tutti_status reduce_slices(job *j)
     return tt_team_run(j->team, &spread);
 }
 
-/* A line sends the least, but its steps add up unless it is short, or full of pieces. */
-static bool suits_a_line(const tt_team *team, const tt_call *call)
-{
-    return !team->fabric->backend->device && tt_call_scans_in_steps(call) &&
-           (team->size <= 16 || call->count * tt_size_of(call->type) >= LINE_PIECE * team->size);
-}
-
 tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
 {
     job j = {team, call, NULL, tt_size_of(call->type), NULL};
@@ -203,7 +193,8 @@ tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
         return reduce_scatter(&j, row);
 
     const bool few = team->size <= TT_RADIX, small = bytes <= TT_SMALL_MESSAGE;
-    const bool in_line = suits_a_line(team, call);
+    const bool in_line = !team->fabric->backend->device && tt_call_scans_in_steps(call) &&
+                         tt_line_pays(team->size, bytes);
     if (few && small && !in_line)
         return reduce_at_each(&j);
     if (small && tt_call_prefix(call) == TT_TOTAL && tt_call_is_associative(call))
@@ -211,7 +202,7 @@ tutti_status tt_team_reduce(const tt_team *team, const tt_call *call)
 
     /* Between two ranks, slices save no traffic, unless both get the result. */
     const bool whole = team->size == 2 && call->pattern != TT_ALLREDUCE;
-    const int64_t piece = in_line ? tt_divide_up(LINE_PIECE, j.size)
+    const int64_t piece = in_line ? tt_divide_up(TT_LINE_PIECE, j.size)
                           : whole ? row
                                   : row * team->size;
     for (int64_t first = 0; first < call->count; first += piece) {

@@ -17,7 +17,7 @@ static int after_init(void)
     tm_communicator *world = NULL;
     TM_TRY(tm_process_start());
     TM_TRY(tm_communicator_find(MPI_COMM_WORLD, &world));
-    if (world && world->eligible)
+    if (world && world->size > 1)
         TM_TRY(tm_communicator_consider(world, 0));
     tm_driver_watch();
     return MPI_SUCCESS;

@@ -92,6 +92,21 @@ static void messages_larger_than_the_staging_areas(void **state)
         }
 }
 
+/* Many ranks of a node take turns at these, the longer ones in several rounds. */
+static void long_reductions_of_plain_memory(void **state)
+{
+    (void)state;
+    uint64_t seed = 3000;
+    for (collective c = 0; c < BROADCAST; c++)
+        for (int64_t count = 3001; count < 20000; count *= 6) {
+            trial t = varied(c, c <= EXSCAN ? count * ranks : count, &seed);
+            t.type = TUTTI_F64;
+            t.reduction = TUTTI_REDUCE_SUM;
+            t.send = t.recv = (trial_buffer){.memory = rank == 1 ? TUTTI_MEMORY : PLAIN_MEMORY};
+            trial_run(t, ALONE);
+        }
+}
+
 static void a_rank_with_no_data_and_null_buffers(void **state)
 {
     (void)state;
@@ -226,6 +241,19 @@ static void capabilities_name_the_backend(void **state)
 
 SUITE(collectives, TEST(capabilities_name_the_backend), TEST(every_movement_of_every_type),
       TEST(every_reduction_of_every_type), TEST(layouts_memories_and_in_place_forms),
-      TEST(messages_larger_than_the_staging_areas), TEST(a_rank_with_no_data_and_null_buffers),
-      TEST(one_field_of_an_array_of_structs), TEST(nan_and_overflow_follow_nccl),
-      TEST(small_floats_accumulate_in_f32), TEST(a_barrier_waits_for_the_last_rank));
+      TEST(messages_larger_than_the_staging_areas), TEST(long_reductions_of_plain_memory),
+      TEST(a_rank_with_no_data_and_null_buffers), TEST(one_field_of_an_array_of_structs),
+      TEST(nan_and_overflow_follow_nccl), TEST(small_floats_accumulate_in_f32),
+      TEST(a_barrier_waits_for_the_last_rank));
+
+/* Short enough for more ranks than the other suites have time for, where the algorithms differ. */
+static void short_blocks_of_every_collective(void **state)
+{
+    (void)state;
+    uint64_t seed = 4000;
+    for (collective c = 0; c < COLLECTIVES; c++)
+        for (int64_t count = 1; count < 1000; count *= 5)
+            trial_run(varied(c, count, &seed), ALONE);
+}
+
+SUITE(many_ranks, TEST(short_blocks_of_every_collective));

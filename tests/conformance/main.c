@@ -7,7 +7,7 @@
 
 /* clang-format off */
 #define SUITES(X)                                                                                  \
-    X(collectives) X(transfers) X(groups) X(exact) X(zip) X(records) X(aggregates) X(rng) X(fft)   \
+    X(collectives) X(many_ranks) X(transfers) X(groups) X(exact) X(zip) X(records) X(aggregates) X(rng) X(fft)   \
     X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)     \
     X(fft_lengths) X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft) X(fft_programs)          \
     X(fft_plans) X(streams)

@@ -120,7 +120,8 @@ number input_number(tutti_type type, tutti_reduce_kind kind, int from_rank, uint
     const double sign = random >> 40 & 1 ? -1 : 1, size = from_rank == 1 ? 2 : 1;
     if (kind == TUTTI_REDUCE_PROD)
         return (number){0, sign * size, is_complex(type) ? (double)(random >> 41 & 1) : 0};
-    const uint64_t half = tutti_type_size(type) < 4 ? 1 : 1000;
+    /* The smallest float holds every whole number only up to 8. */
+    const uint64_t half = tutti_type_size(type) >= 4 ? 1000 : from_rank < 8;
     return (number){0, (double)(random % (2 * half + 1)) - (double)half,
                     is_complex(type) ? (double)(random >> 54) : 0};
 }

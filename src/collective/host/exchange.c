@@ -48,8 +48,14 @@ static tutti_status blame_header(const tt_transfer *receive, uint64_t turn, cons
 
 tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header)
 {
+    tt_transfer sent = *receive;
+    sent.count = header->count;
+    sent.bytes = header->count * tt_size_of(receive->type);
+    /* Only the ranks of a v-form can differ in a count and in nothing that the ledger has. */
     if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
-        return tt_notes_inquire(receive->comm);
+        return tt_header_matches(&sent, header)
+                   ? tt_pair_mismatch(receive->comm, receive->peer, sent.count, receive->count)
+                   : tt_notes_inquire(receive->comm);
     /* If the sender has refused the matching call, a note with the cause is close behind. */
     tt_waiter waiter = tt_waiter_for_transfer(receive);
     for (const double end = tt_now() + 0.05; tt_now() < end;)
@@ -59,10 +65,10 @@ tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const
 
 void tt_flow_copy_strided(const tt_transfer *t, int64_t first, int64_t bytes, void *dense)
 {
-    const int64_t size = tt_size_of(t->type), count = bytes / size;
+    const int64_t size = tt_size_of(t->type), count = bytes / size, start = t->first + first / size;
     const tutti_view array = tutti_view_array(dense, t->type, count), *view = &t->buffer->view;
-    tt_cpu_copy_view(t->sending ? &(tt_view_copy){view, &array, first / size, 0, count}
-                                : &(tt_view_copy){&array, view, 0, first / size, count});
+    tt_cpu_copy_view(t->sending ? &(tt_view_copy){view, &array, start, 0, count}
+                                : &(tt_view_copy){&array, view, 0, start, count});
 }
 
 tutti_status tt_exchange_start(tt_exchange *exchange, const tt_transfer *transfers, int count)
@@ -185,8 +191,8 @@ static tutti_status run_stages(tt_exchange *exchange, const tt_transfer *transfe
 {
     const bool to_self = exchange->pending < exchange->count;
     for (;; exchange->stage++) {
-        /* The local copies run while the sends travel. */
-        TT_TRY(tt_exchange_send(exchange));
+        /* The local copies run while the rest travels, and after what peers are waiting for. */
+        TT_TRY((to_self ? tt_exchange_advance : tt_exchange_send)(exchange));
         if (to_self)
             TT_TRY(tt_transfers_to_self(&transfers->comm->host, transfers, exchange->count,
                                         exchange->stage));

@@ -1,8 +1,9 @@
-/* The v-forms whose counts only pairs of ranks know, among a node's ranks. One step checks every
+/* The v-forms whose counts only pairs of ranks know, on the host. On one node, a step checks every
  * pair's count and carries the short blocks, so a rank that only sends waits for nobody. */
 #include "collective/host/steps.h"
 
 #include "collective/pack.h"
+#include "collective/team.h"
 #include "collective/wait.h"
 #include "collective/watch/watch.h"
 
@@ -94,8 +95,7 @@ static tutti_status post_blocks(const pairing *p)
     return TUTTI_OK;
 }
 
-__attribute__((cold)) static tutti_status blame(tutti_comm *comm, int sender, int64_t sent,
-                                                int64_t expected)
+tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent, int64_t expected)
 {
     const uint64_t sequence = comm->ledger.sequence;
     const int asked = comm->session_rank[sender];
@@ -132,7 +132,7 @@ static tutti_status take_blocks(const pairing *p)
             continue;
         int64_t *slot = slot_of(p, sender, theirs->pitch, p->slots > 1 ? comm->rank : 0);
         if (*slot != count_of(&op->recv, sender))
-            return blame(comm, sender, *slot, count_of(&op->recv, sender));
+            return tt_pair_mismatch(comm, sender, *slot, count_of(&op->recv, sender));
         TT_TRY(copy_block(p, false, sender, slot + 1));
     }
     /* Another rank has found a pair that differs, and its note ends the wait. */
@@ -189,5 +189,43 @@ tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest)
         drop_short_blocks(&p, &rest->send, comm->board.offsets);
         drop_short_blocks(&p, &rest->recv, comm->scratch + 2 * (size_t)comm->size);
     }
+    return TUTTI_OK;
+}
+
+static tt_transfer block_transfer(const tt_collective *op, bool sending, int peer)
+{
+    const tt_buffer *buffer = sending ? &op->send : &op->recv;
+    const int64_t size = tt_size_of(op->type), first = start_of(buffer, peer);
+    return (tt_transfer){.comm = op->comm,
+                         .peer = peer,
+                         .sending = sending,
+                         .type = op->type,
+                         .count = count_of(buffer, peer),
+                         .data = tt_advance(buffer->view.data, first * size),
+                         .bytes = count_of(buffer, peer) * size,
+                         .buffer = buffer->footprint.dense ? NULL : buffer,
+                         .first = first};
+}
+
+tutti_status tt_rooted_pairs(const tt_collective *op)
+{
+    const tutti_comm *comm = op->comm;
+    const bool scatters = op->pattern == TT_SCATTER;
+    tt_transfer batch[TT_BATCH_PEERS];
+    if (comm->rank != op->root) {
+        batch[0] = block_transfer(op, !scatters, op->root);
+        return comm->host.ops->exchange(batch, 1, NULL);
+    }
+    for (int k = 1, count = 0; k < comm->size; k++) {
+        batch[count++] = block_transfer(op, scatters, (op->root + k) % comm->size);
+        if (count < TT_BATCH_PEERS && k < comm->size - 1)
+            continue;
+        TT_TRY(comm->host.ops->exchange(batch, count, NULL));
+        count = 0;
+    }
+    if (!op->in_place)
+        tt_cpu_copy_view(
+            &(tt_view_copy){&op->send.view, &op->recv.view, start_of(&op->send, op->root),
+                            start_of(&op->recv, op->root), count_of(&op->send, op->root)});
     return TUTTI_OK;
 }

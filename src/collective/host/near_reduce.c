@@ -1,12 +1,13 @@
 /* Reductions among a node's ranks. */
 #include "collective/host/steps.h"
 
-/* Where a rank's buffers are in its arena, or STAGED for one that is not there. */
+/* Where a rank's buffers are in its arena, or TT_STAGED for one that is not there. */
 typedef struct {
     int64_t send, recv;
 } whereabouts;
 
-enum { STAGED = -1 };
+/* A slice that goes round the ranks stays in their caches, and fits in any stage. */
+#define LONGEST_TURN (128 * TT_KIB)
 
 static void combine(tutti_comm *comm, const tt_call *call, int64_t count, tt_arrays arrays)
 {
@@ -93,6 +94,16 @@ typedef struct {
     int64_t first;  /* how far earlier rounds have come: in the whole, or in each block */
 } reduction_round;
 
+static reduction_round first_round(tutti_comm *comm, const tt_call *call)
+{
+    return (reduction_round){.comm = comm,
+                             .call = call,
+                             .me = comm->host.layout.local,
+                             .ranks = comm->host.layout.near,
+                             .scattered = call->pattern == TT_REDUCE_SCATTER,
+                             .size = tt_size_of(call->type)};
+}
+
 static void cut_slices(reduction_round *r, int64_t longest)
 {
     const tt_call *call = r->call;
@@ -155,7 +166,7 @@ static tutti_status find_slice(const reduction_round *r, int owner, bool send, c
         return TUTTI_OK;
     }
     const int64_t buffer = send ? posted_by(r, owner).send : posted_by(r, owner).recv;
-    if (buffer != STAGED)
+    if (buffer != TT_STAGED)
         return tt_step_reach(r->comm, owner, buffer + offset, slice_count(r, r->me) * r->size,
                              address);
     *address = stage_row(r, owner, r->me);
@@ -194,7 +205,7 @@ static tutti_status reduce_my_slice(const reduction_round *r)
             continue;
         }
         if (r->call->pattern == TT_ALLREDUCE && owner != r->me &&
-            posted_by(r, owner).recv == STAGED) {
+            posted_by(r, owner).recv == TT_STAGED) {
             fetched = true;
             continue;
         }
@@ -215,12 +226,7 @@ static tutti_status reduce_my_slice(const reduction_round *r)
 static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
 {
     tt_board *board = &comm->board;
-    reduction_round r = {.comm = comm,
-                         .call = call,
-                         .me = comm->host.layout.local,
-                         .ranks = comm->host.layout.near,
-                         .scattered = call->pattern == TT_REDUCE_SCATTER,
-                         .size = tt_size_of(call->type)};
+    reduction_round r = first_round(comm, call);
     const int64_t grain = tt_call_grain(call);
     const int64_t row = board->stage_bytes / r.ranks / r.size / grain * grain;
     const bool written_by_others = !r.scattered && tt_call_receives(call, r.me);
@@ -229,10 +235,10 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
         tt_heap_file_offset(comm->host.heap, call->send.base),
         written_by_others ? tt_heap_file_offset(comm->host.heap, call->recv.base) : 0};
     while (r.first < call->count) {
-        TT_TRY(tt_step_begin(comm, mine.send == STAGED || mine.recv == STAGED));
+        TT_TRY(tt_step_begin(comm, mine.send == TT_STAGED || mine.recv == TT_STAGED));
         r.step = board->step;
         cut_slices(&r, row);
-        if (mine.send == STAGED && read_by_others)
+        if (mine.send == TT_STAGED && read_by_others)
             copy_rows(&r, true);
         memcpy(tt_board_payload(board, r.me, r.step, sizeof mine), &mine, sizeof mine);
         tt_step_post(comm);
@@ -240,16 +246,17 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
 
         bool staged = false;
         for (int local = 0; local < r.ranks; local++)
-            staged |= posted_by(&r, local).send == STAGED || posted_by(&r, local).recv == STAGED;
+            staged |=
+                posted_by(&r, local).send == TT_STAGED || posted_by(&r, local).recv == TT_STAGED;
         if (!staged)
             cut_slices(&r, call->count);
         TT_TRY(tt_step_begin(comm, staged));
         TT_TRY(reduce_my_slice(&r));
         tt_step_post(comm);
-        if (mine.recv == STAGED && call->pattern == TT_ALLREDUCE)
+        if (mine.recv == TT_STAGED && call->pattern == TT_ALLREDUCE)
             TT_TRY(fetch_totals(&r));
         TT_TRY(tt_step_await_first(comm, r.ranks));
-        if (mine.recv == STAGED && call->pattern != TT_ALLREDUCE)
+        if (mine.recv == TT_STAGED && call->pattern != TT_ALLREDUCE)
             copy_rows(&r, false);
         r.first += r.scattered ? r.slices.count : r.slices.end;
     }
@@ -259,14 +266,109 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
     return TUTTI_OK;
 }
 
+/* Where inputs cannot be mapped, staging them all would send each cache line between cores twice.
+ * Instead, a running total of slice j lies in the stage of rank j + 1. That rank starts it, and it
+ * goes round the ranks, each adding its own input, until rank j completes it. */
+static tutti_status rotate_slices(const reduction_round *r)
+{
+    tutti_comm *comm = r->comm;
+    const tt_call *call = r->call;
+    for (int turn = 0; turn < r->ranks; turn++) {
+        const int slice = (r->me + 2 * r->ranks - 1 - turn) % r->ranks;
+        const int64_t count = slice_count(r, slice);
+        void *total = tt_board_stage(&comm->board, (slice + 1) % r->ranks, r->step);
+        const void *in[] = {total, tt_advance(call->send.base, slice_offset(r, slice))};
+        if (turn)
+            TT_TRY(tt_step_await(comm, (r->me + r->ranks - 1) % r->ranks));
+        TT_TRY(tt_step_begin(comm, false));
+        if (r->scattered && slice == r->me)
+            total = tt_element(call, &call->recv, r->first);
+        combine(comm, call, count,
+                (tt_arrays){.in = in + !turn, .out = &total, .inputs = turn ? 2 : 1, .outputs = 1});
+        tt_step_post(comm);
+    }
+    for (int k = 0; k < r->ranks && !r->scattered && tt_call_receives(call, r->me); k++) {
+        const int slice = (r->me + k) % r->ranks;
+        TT_TRY(tt_step_await(comm, slice));
+        if (slice_count(r, slice))
+            memcpy(call->recv.base + slice_offset(r, slice),
+                   tt_board_stage(&comm->board, (slice + 1) % r->ranks, r->step),
+                   (size_t)(slice_count(r, slice) * r->size));
+    }
+    return TUTTI_OK;
+}
+
+/* Whether the ranks should pass partial results from one to the next: if some input cannot be
+ * mapped, and waiting for turns on a core would not outweigh a turn's `bytes`. It takes a step that
+ * all ranks wait for, after which no stage is in use. */
+static tutti_status vote_on_turns(tutti_comm *comm, const tt_call *call, int64_t bytes,
+                                  bool *chosen)
+{
+    enum { FOR = 1, AGAINST = 2 };
+    const tt_board *board = &comm->board;
+    const tt_layout *layout = &comm->host.layout;
+    TT_TRY(tt_step_begin(comm, false));
+    *tt_board_payload(board, layout->local, board->step, 1) =
+        (char)((tt_heap_file_offset(comm->host.heap, call->send.base) < 0 ? FOR : 0) |
+               (comm->session->crowded && bytes < 16 * TT_KIB ? AGAINST : 0));
+    tt_step_post(comm);
+    TT_TRY(tt_step_await_first(comm, layout->near));
+    int votes = 0;
+    for (int local = 0; local < layout->near; local++)
+        votes |= *tt_board_payload(board, local, board->step, 1);
+    *chosen = votes == FOR;
+    return TUTTI_OK;
+}
+
+static tutti_status reduce_by_rotation(tutti_comm *comm, const tt_call *call, int64_t bytes)
+{
+    reduction_round r = first_round(comm, call);
+    for (; r.first < call->count; r.first += r.scattered ? r.slices.count : r.slices.end) {
+        bool chosen = false;
+        TT_TRY(vote_on_turns(comm, call, bytes / r.ranks, &chosen));
+        if (!chosen)
+            return reduce_slices(comm, call);
+        /* The stages of the round's last step are kept until all have read the totals. */
+        r.step = comm->board.step + (uint64_t)r.ranks;
+        cut_slices(&r, LONGEST_TURN / r.size);
+        TT_TRY(rotate_slices(&r));
+    }
+    return TUTTI_OK;
+}
+
+/* Slices read long inputs sooner than a line does, if they can map them. */
+static tutti_status scan_in_pieces(tutti_comm *comm, const tt_call *call, int64_t bytes)
+{
+    const int64_t size = tt_size_of(call->type);
+    bool chosen = true;
+    TT_TRY(bytes > 64 * TT_KIB ? vote_on_turns(comm, call, TT_POST_BYTES, &chosen) : TUTTI_OK);
+    if (!chosen)
+        return reduce_slices(comm, call);
+    if (bytes <= TT_POST_BYTES)
+        return scan_in_line(comm, call, bytes);
+    for (int64_t first = 0; first < call->count; first += TT_POST_BYTES / size) {
+        const tt_call part = tt_call_part(call, first, TT_POST_BYTES / size);
+        TT_TRY(scan_in_line(comm, &part, part.count * size));
+    }
+    return TUTTI_OK;
+}
+
+/* A running total is stored at each turn, so it must lose nothing by that. */
+static bool can_rotate(const tt_call *call)
+{
+    return tt_call_prefix(call) == TT_TOTAL && call->reduction != TUTTI_REDUCE_AVG &&
+           call->reduction != TUTTI_REDUCE_EXACT_SUM && !tt_type_in(call->type, TT_SMALL_FAMILY);
+}
+
 tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
 {
     const int ranks = comm->host.layout.near;
     const int64_t each = call->count * tt_size_of(call->type);
     const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
-    if (tt_call_scans_in_steps(call) && ranks > 4 && bytes > TT_CACHE_LINE &&
-        bytes <= TT_POST_BYTES)
-        return scan_in_line(comm, call, bytes);
+    if (ranks > 4 && bytes > TT_CACHE_LINE && tt_call_scans_in_steps(call))
+        return scan_in_pieces(comm, call, bytes);
+    if (ranks > 5 && bytes >= 4 * TT_KIB * ranks && can_rotate(call))
+        return reduce_by_rotation(comm, call, bytes);
     /* One step costs a reader all the inputs, and slices cost a second step. Where some ranks wait
      * for nobody, they run ahead meanwhile. */
     const int64_t most = call->pattern == TT_ALLREDUCE || call->pattern == TT_REDUCE_SCATTER

@@ -3,8 +3,6 @@
 
 #include "collective/team.h"
 
-enum { STAGED = -1 };
-
 typedef struct {
     tutti_comm *comm;
     const tt_call *call;
@@ -62,11 +60,11 @@ static tutti_status take(const sharing *s, int local, int64_t first, int64_t pie
 {
     tt_board *board = &s->comm->board;
     int64_t *offset = &board->offsets[local];
-    if (first > 0 && *offset != STAGED)
+    if (first > 0 && *offset != TT_STAGED)
         return TUTTI_OK;
     TT_TRY(tt_step_await(s->comm, local));
     memcpy(offset, tt_board_payload(board, local, board->step, sizeof *offset), sizeof *offset);
-    if (*offset == STAGED) {
+    if (*offset == TT_STAGED) {
         copy(tt_advance(target_for(s, local), first), tt_board_stage(board, local, board->step),
              tt_min(piece, bytes_from(s, local) - first));
         return TUTTI_OK;
@@ -91,24 +89,24 @@ static tutti_status share_in_rounds(const sharing *s, int64_t longest)
     bool staged = true, mapped = false;
     board->offsets[s->me] = mine;
     for (int64_t first = 0; first < longest && staged; first += piece) {
-        TT_TRY(tt_step_begin(comm, mine == STAGED));
-        if (mine == STAGED)
+        TT_TRY(tt_step_begin(comm, mine == TT_STAGED));
+        if (mine == TT_STAGED)
             copy(tt_board_stage(board, s->me, board->step), data + first,
                  tt_min(piece, bytes - first));
         memcpy(tt_board_payload(board, s->me, board->step, sizeof mine), &mine, sizeof mine);
         tt_step_post(comm);
-        if (bytes && (mine == STAGED || first == 0))
+        if (bytes && (mine == TT_STAGED || first == 0))
             copy(target_for(s, s->me) + first, data + first,
-                 mine == STAGED ? tt_min(piece, bytes - first) : bytes);
+                 mine == TT_STAGED ? tt_min(piece, bytes - first) : bytes);
         staged = false;
         for (int k = 0; k < s->sources; k++) {
             if (source(s, k) != s->me)
                 TT_TRY(take(s, source(s, k), first, piece));
-            *(board->offsets[source(s, k)] == STAGED ? &staged : &mapped) = true;
+            *(board->offsets[source(s, k)] == TT_STAGED ? &staged : &mapped) = true;
         }
     }
     /* A source's own buffer must stay as it is until all have read it. */
-    return mapped ? tt_step_empty(comm, bytes && mine != STAGED) : TUTTI_OK;
+    return mapped ? tt_step_empty(comm, bytes && mine != TT_STAGED) : TUTTI_OK;
 }
 
 tutti_status tt_near_share(tutti_comm *comm, const tt_call *call)

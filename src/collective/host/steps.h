@@ -4,6 +4,9 @@
 
 #include "collective/comm.h"
 
+/* Posted in place of an offset in a rank's arena, for a buffer that lies elsewhere. */
+enum { TT_STAGED = -1 };
+
 tutti_status tt_step_make_room(tutti_comm *comm, uint64_t wanted);
 
 tutti_status tt_step_await_slowly(tutti_comm *comm, int local);
@@ -109,6 +112,13 @@ bool tt_near_pairs_suit(const tt_collective *op);
 /* Checks its counts and moves its short blocks. Unless that leaves `rest->count` 0, `rest` is the
  * op without those, and is valid until the communicator's next collective. */
 tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest);
+
+/* A gatherv or a scatterv among any ranks. Each block's transfer checks its count. */
+tutti_status tt_rooted_pairs(const tt_collective *op);
+
+/* Names a pair of ranks that differ in a count of the current v-form. This rank receives. */
+__attribute__((cold)) tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent,
+                                                    int64_t expected);
 
 /* A broadcast or an allgather. */
 tutti_status tt_near_share(tutti_comm *comm, const tt_call *call);
