@@ -80,7 +80,7 @@ static tutti_status make_comm(tt_session *session, uint64_t id, const int *membe
     comm->size = size;
     comm->session_rank = calloc((size_t)size, sizeof *comm->session_rank);
     comm->links = calloc((size_t)size, sizeof *comm->links);
-    comm->scratch = calloc(3 * (size_t)size, sizeof *comm->scratch);
+    comm->scratch = calloc(4 * (size_t)size, sizeof *comm->scratch);
     if (!comm->session_rank || !comm->links || !comm->scratch)
         return tt_out_of_memory("a communicator");
     for (int r = 0; r < size; r++) {

@@ -19,6 +19,7 @@ typedef struct tt_link {
     uint64_t cells[2], cells_freed;      /* of its near queues */
     uint64_t pieces[2], peers_pieces[2]; /* of paced GPU transfers, that each end has queued */
     int64_t unconfirmed;                 /* bytes sent far since it was last seen to receive */
+    uint32_t remark;                     /* of the latest transfer from it */
 } tt_link;
 
 /* A failure as the watchdog knows it, under its lock. */
@@ -48,7 +49,7 @@ struct tutti_comm {
     uint64_t
         unmatched; /* xor of the user's sends and receives; over all ranks, 0 if they pair up */
     uint64_t familiar[64]; /* hashes of signatures that NCCL has run, by their low bits */
-    int64_t *scratch;      /* 3 entries for each rank, for a lone v-form */
+    int64_t *scratch;      /* 4 entries for each rank, for a lone v-form */
     tt_board board;
     tutti_capabilities about;
     tt_alarm alarm;

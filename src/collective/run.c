@@ -247,9 +247,8 @@ static tutti_status run_while_agreeing(const tt_collective *op, const char *site
 static tutti_status run_pairs(const tt_collective *op)
 {
     tt_collective rest;
-    if (!tt_near_pairs_suit(op))
-        return tt_rooted_pairs(op);
-    TT_TRY(tt_near_pairs(op, &rest));
+
+    TT_TRY(tt_pairs_run(op, &rest));
     if (rest.count == 0)
         return TUTTI_OK;
     const int64_t piece = TT_AREA_BYTES / tt_size_of(op->type) / op->comm->size;
@@ -262,10 +261,9 @@ static tutti_status run_pairs(const tt_collective *op)
  * signature holds them, and if the blocks fit in an area, a rank can stage them unannounced. */
 static bool needs_no_terms(const tt_collective *op)
 {
-    return is_pairwise(op)
-               ? tt_near_pairs_suit(op) || (!op->comm->gpu && op->pattern != TT_ALLTOALL)
-               : !op->comm->gpu && op->count <= TT_AREA_BYTES &&
-                     op->count * tt_size_of(op->type) * op->comm->size <= TT_AREA_BYTES;
+    return is_pairwise(op) ? tt_pairs_suit(op)
+                           : !op->comm->gpu && op->count <= TT_AREA_BYTES &&
+                                 op->count * tt_size_of(op->type) * op->comm->size <= TT_AREA_BYTES;
 }
 
 static tutti_status run_on_own_terms(const tt_collective *op, const char *site)

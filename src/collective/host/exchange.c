@@ -46,15 +46,22 @@ static tutti_status blame_header(const tt_transfer *receive, uint64_t turn, cons
                                                         .site = send.site});
 }
 
+/* Only the ranks of a v-form can, since the ledger has any other count. The sender's block may have
+ * come whole, or as its count alone. */
+static bool differs_only_in_count(const tt_transfer *receive, const tt_header *header)
+{
+    tt_transfer whole = *receive, bare = *receive;
+    whole.count = bare.count = header->count;
+    whole.bytes = header->count * tt_size_of(receive->type);
+    bare.bytes = 0;
+    return tt_header_matches(&whole, header) || tt_header_matches(&bare, header);
+}
+
 tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header)
 {
-    tt_transfer sent = *receive;
-    sent.count = header->count;
-    sent.bytes = header->count * tt_size_of(receive->type);
-    /* Only the ranks of a v-form can differ in a count and in nothing that the ledger has. */
     if (receive->pairing == TT_PAIRED_IN_COLLECTIVE && header->pairing == TT_PAIRED_IN_COLLECTIVE)
-        return tt_header_matches(&sent, header)
-                   ? tt_pair_mismatch(receive->comm, receive->peer, sent.count, receive->count)
+        return differs_only_in_count(receive, header)
+                   ? tt_pair_mismatch(receive->comm, receive->peer, header->count, receive->count)
                    : tt_notes_inquire(receive->comm);
     /* If the sender has refused the matching call, a note with the cause is close behind. */
     tt_waiter waiter = tt_waiter_for_transfer(receive);

@@ -4,13 +4,14 @@
 
 #include "collective/wait.h"
 
-enum { TT_FAR_WINDOW = 16 };
+enum { TT_FAR_WINDOW = 16, TT_REMARK_MASK = 0xffffff };
 
 /* Goes ahead of a transfer's data, and is compared before any of that is taken. */
 typedef struct tt_header {
     uint64_t chain; /* the ledger's, with the pairing and the byte count folded in */
     int64_t count;
-    uint32_t type, pairing; /* for the message */
+    uint32_t pairing, type : 8; /* for the message */
+    uint32_t remark : 24;       /* is not compared */
 } tt_header;
 
 /* One message of a far transfer. */
@@ -67,7 +68,8 @@ static inline tt_header tt_header_of(const tt_transfer *t)
 {
     return (tt_header){t->comm->ledger.chain + t->pairing * 0x9e3779b97f4a7c15U +
                            (uint64_t)t->bytes * 0xbf58476d1ce4e5b9U,
-                       t->count, t->type, (uint32_t)t->pairing};
+                       t->count, (uint32_t)t->pairing, (uint8_t)t->type,
+                       t->remark & TT_REMARK_MASK};
 }
 
 static inline bool tt_header_matches(const tt_transfer *receive, const tt_header *header)
@@ -78,13 +80,13 @@ static inline bool tt_header_matches(const tt_transfer *receive, const tt_header
 
 tutti_status tt_header_mismatch(const tt_transfer *receive, uint64_t turn, const tt_header *header);
 
-/* For the receive that is being served. */
-static inline tutti_status tt_header_check(const tt_transfer *receive, const tt_header *header)
+/* Takes the header of a receive, whose turn with its peer is `turn`. */
+static inline tutti_status tt_header_take(const tt_transfer *receive, uint64_t turn,
+                                          const tt_header *header)
 {
-    return tt_header_matches(receive, header)
-               ? TUTTI_OK
-               : tt_header_mismatch(
-                     receive, receive->comm->links[receive->peer].served[TT_RECEIVING], header);
+    receive->comm->links[receive->peer].remark = header->remark;
+    return tt_header_matches(receive, header) ? TUTTI_OK
+                                              : tt_header_mismatch(receive, turn, header);
 }
 
 /* Copies `bytes` of a transfer, from byte `first` on, to or from dense memory. */

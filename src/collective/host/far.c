@@ -157,8 +157,7 @@ static tutti_status land_oldest(tt_flow *flow)
     char *buffer = flow->piece[flow->landed % TT_FAR_WINDOW].buffer;
     if (buffer && !t->sending) {
         const int64_t first = flow->landed * tt_flow_fit(t, PIECE_BYTES);
-        if (first == 0 && !tt_header_matches(t, (const tt_header *)buffer))
-            return tt_header_mismatch(t, flow->turn, (const tt_header *)buffer);
+        TT_TRY(first ? TUTTI_OK : tt_header_take(t, flow->turn, (const tt_header *)buffer));
         tt_flow_copy(t, first, piece_bytes(t, first), buffer + (first ? 0 : HEADER_BYTES));
     }
     if (buffer)

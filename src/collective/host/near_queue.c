@@ -172,7 +172,7 @@ static tutti_status receive_cells(tt_flow *flow, tt_link *link, char *queue, boo
         cell *c = cell_at(queue, number);
         if (atomic_load_explicit(&c->number, memory_order_acquire) != number)
             break;
-        TT_TRY(tt_header_check(t, &c->header));
+        TT_TRY(tt_header_take(t, flow->turn, &c->header));
         const bool small = is_small(t), in_place = !small && c->file_offset != IN_CRATES;
         int64_t piece = in_place ? t->bytes : next_piece(flow);
         char *data = small ? c->small : crate_at(&t->comm->board, queue, number);

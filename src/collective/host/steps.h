@@ -106,15 +106,12 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call);
 tutti_status tt_near_gather(tutti_comm *comm, const tt_call *call, bool *taken);
 tutti_status tt_near_scatter(tutti_comm *comm, const tt_call *call, bool *taken);
 
-/* Whether tt_near_pairs can run a gatherv, scatterv or alltoallv. All ranks say the same. */
-bool tt_near_pairs_suit(const tt_collective *op);
+/* Whether tt_pairs_run can run a gatherv, scatterv or alltoallv. All ranks say the same. */
+bool tt_pairs_suit(const tt_collective *op);
 
 /* Checks its counts and moves its short blocks. Unless that leaves `rest->count` 0, `rest` is the
  * op without those, and is valid until the communicator's next collective. */
-tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest);
-
-/* A gatherv or a scatterv among any ranks. Each block's transfer checks its count. */
-tutti_status tt_rooted_pairs(const tt_collective *op);
+tutti_status tt_pairs_run(const tt_collective *op, tt_collective *rest);
 
 /* Names a pair of ranks that differ in a count of the current v-form. This rank receives. */
 __attribute__((cold)) tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent,

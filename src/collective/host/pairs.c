@@ -1,7 +1,9 @@
-/* The v-forms whose counts only pairs of ranks know, on the host. On one node, a step checks every
- * pair's count and carries the short blocks, so a rank that only sends waits for nobody. */
+/* The v-forms whose counts only pairs of ranks know, on the host. One round checks every pair's
+ * count and carries the short blocks, so a rank that only sends waits for nobody. It is a step on
+ * the board if all ranks are near, and else a transfer for each pair. */
 #include "collective/host/steps.h"
 
+#include "collective/host/exchange.h"
 #include "collective/pack.h"
 #include "collective/team.h"
 #include "collective/wait.h"
@@ -112,6 +114,15 @@ tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent, int64_
                    tt_host_of(comm, comm->rank), own.site, (long long)expected);
 }
 
+/* If the balances do not add up, another rank has found a pair that differs, and its note ends the
+ * wait. */
+static tutti_status await_verdict(tutti_comm *comm, uint32_t balance)
+{
+    for (tt_waiter waiter = tt_waiter_for_rank(comm, -1); balance;)
+        TT_TRY(tt_waiter_pause(&waiter));
+    return TUTTI_OK;
+}
+
 static tutti_status take_blocks(const pairing *p)
 {
     const tt_collective *op = p->op;
@@ -135,10 +146,7 @@ static tutti_status take_blocks(const pairing *p)
             return tt_pair_mismatch(comm, sender, *slot, count_of(&op->recv, sender));
         TT_TRY(copy_block(p, false, sender, slot + 1));
     }
-    /* Another rank has found a pair that differs, and its note ends the wait. */
-    for (tt_waiter waiter = tt_waiter_for_rank(comm, -1); balance;)
-        TT_TRY(tt_waiter_pause(&waiter));
-    return TUTTI_OK;
+    return await_verdict(comm, balance);
 }
 
 static int64_t longest_short_block(const tutti_comm *comm)
@@ -147,11 +155,11 @@ static int64_t longest_short_block(const tutti_comm *comm)
     return (most + TT_CACHE_LINE) * comm->size <= room ? most : room / comm->size - TT_CACHE_LINE;
 }
 
-bool tt_near_pairs_suit(const tt_collective *op)
+static bool suits_posts(const tt_collective *op)
 {
     const tutti_comm *comm = op->comm;
     /* A stage must have a slot for each rank, and an element's size must be a power of two. */
-    return !comm->gpu && comm->host.layout.islands == 1 && comm->size > 1 &&
+    return comm->host.layout.islands == 1 && comm->size > 1 &&
            comm->size <= TT_MIB / TT_CACHE_LINE / 2 && op->type != TUTTI_ACCUMULATOR;
 }
 
@@ -165,7 +173,17 @@ static void drop_short_blocks(const pairing *p, tt_buffer *buffer, int64_t *coun
         buffer->footprint.count = 0;
 }
 
-tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest)
+static void leave_long_blocks(const pairing *p, tt_collective *rest)
+{
+    rest->count = 0;
+    if (p->op->count <= p->most)
+        return;
+    *rest = *p->op;
+    drop_short_blocks(p, &rest->send, p->comm->scratch + 3 * (size_t)p->comm->size);
+    drop_short_blocks(p, &rest->recv, p->comm->scratch + 2 * (size_t)p->comm->size);
+}
+
+static tutti_status post_pairs(const tt_collective *op, tt_collective *rest)
 {
     tutti_comm *comm = op->comm;
     const tt_pattern_info *pattern = &tt_patterns[op->pattern];
@@ -183,49 +201,82 @@ tutti_status tt_near_pairs(const tt_collective *op, tt_collective *rest)
                                                           : tt_step_empty(comm, false));
     if (receives)
         TT_TRY(take_blocks(&p));
-    rest->count = 0;
-    if (op->count > p.most) {
-        *rest = *op;
-        drop_short_blocks(&p, &rest->send, comm->board.offsets);
-        drop_short_blocks(&p, &rest->recv, comm->scratch + 2 * (size_t)comm->size);
-    }
+    leave_long_blocks(&p, rest);
     return TUTTI_OK;
 }
 
-static tt_transfer block_transfer(const tt_collective *op, bool sending, int peer)
+/* A long block's transfer carries only its count. */
+static tt_transfer transfer_of(const pairing *p, bool sending, int peer, uint32_t balance)
 {
-    const tt_buffer *buffer = sending ? &op->send : &op->recv;
-    const int64_t size = tt_size_of(op->type), first = start_of(buffer, peer);
-    return (tt_transfer){.comm = op->comm,
+    const tt_buffer *buffer = sending ? &p->op->send : &p->op->recv;
+    const int64_t first = start_of(buffer, peer), count = count_of(buffer, peer);
+    return (tt_transfer){.comm = p->comm,
                          .peer = peer,
                          .sending = sending,
-                         .type = op->type,
-                         .count = count_of(buffer, peer),
-                         .data = tt_advance(buffer->view.data, first * size),
-                         .bytes = count_of(buffer, peer) * size,
+                         .type = p->op->type,
+                         .count = count,
+                         .data = tt_advance(buffer->view.data, first * p->size),
+                         .bytes = count <= p->most ? count * p->size : 0,
                          .buffer = buffer->footprint.dense ? NULL : buffer,
-                         .first = first};
+                         .first = first,
+                         .remark = balance};
 }
 
-tutti_status tt_rooted_pairs(const tt_collective *op)
+/* In place, a block may be overwritten before it has gone, so a copy goes. */
+static tutti_status send_a_copy(const pairing *p, tt_transfer *send)
 {
-    const tutti_comm *comm = op->comm;
-    const bool scatters = op->pattern == TT_SCATTER;
-    tt_transfer batch[TT_BATCH_PEERS];
-    if (comm->rank != op->root) {
-        batch[0] = block_transfer(op, !scatters, op->root);
-        return comm->host.ops->exchange(batch, 1, NULL);
-    }
+    char *area = NULL;
+    TT_TRY(tt_heap_area(p->comm->host.heap, TT_AREA_PACKED, &area));
+    send->data = area + send->peer * p->most * p->size;
+    send->buffer = NULL;
+    return copy_block(p, true, send->peer, send->data);
+}
+
+static tutti_status send_pairs(const tt_collective *op, tt_collective *rest)
+{
+    tutti_comm *comm = op->comm;
+    const tt_pattern_info *pattern = &tt_patterns[op->pattern];
+    const int me = comm->rank;
+    const int64_t size = tt_size_of(op->type);
+    const bool sends = tt_side_used(pattern->send, me, op->root),
+               receives = tt_side_used(pattern->recv, me, op->root);
+    const pairing p = {.op = op,
+                       .comm = comm,
+                       .size = size,
+                       .most = pattern->rooted ? INT64_MAX : TT_AREA_BYTES / size / comm->size};
+    uint32_t balance = pattern->rooted ? 0 : balance_of(op);
+    tt_transfer batch[2 * TT_BATCH_PEERS];
     for (int k = 1, count = 0; k < comm->size; k++) {
-        batch[count++] = block_transfer(op, scatters, (op->root + k) % comm->size);
-        if (count < TT_BATCH_PEERS && k < comm->size - 1)
+        const int peer = (me + k) % comm->size;
+        if (sends && tt_side_used(pattern->recv, peer, op->root))
+            batch[count++] = transfer_of(&p, true, peer, balance);
+        if (op->in_place && !pattern->rooted)
+            TT_TRY(send_a_copy(&p, &batch[count - 1]));
+        if (receives && tt_side_used(pattern->send, peer, op->root))
+            batch[count++] = transfer_of(&p, false, peer, 0);
+        if (count == 0 || (k % TT_BATCH_PEERS && k < comm->size - 1))
             continue;
         TT_TRY(comm->host.ops->exchange(batch, count, NULL));
         count = 0;
     }
-    if (!op->in_place)
-        tt_cpu_copy_view(
-            &(tt_view_copy){&op->send.view, &op->recv.view, start_of(&op->send, op->root),
-                            start_of(&op->recv, op->root), count_of(&op->send, op->root)});
-    return TUTTI_OK;
+    if (sends && receives && !op->in_place && count_of(&op->send, me) <= p.most)
+        tt_cpu_copy_view(&(tt_view_copy){&op->send.view, &op->recv.view, start_of(&op->send, me),
+                                         start_of(&op->recv, me), count_of(&op->send, me)});
+    leave_long_blocks(&p, rest);
+    for (int peer = 0; peer < comm->size && !pattern->rooted; peer++)
+        balance += comm->links[peer].remark;
+    return await_verdict(comm, balance & TT_REMARK_MASK);
+}
+
+/* An alltoallv among more ranks would be cut too fine, and a round of agreement adds little to it.
+ */
+bool tt_pairs_suit(const tt_collective *op)
+{
+    return !op->comm->gpu &&
+           (suits_posts(op) || op->pattern != TT_ALLTOALL || op->comm->size <= TT_BATCH_PEERS);
+}
+
+tutti_status tt_pairs_run(const tt_collective *op, tt_collective *rest)
+{
+    return (suits_posts(op) ? post_pairs : send_pairs)(op, rest);
 }
