@@ -21,7 +21,9 @@
     ((a) == (b) ? TT_MERGE_BITS(a, |, b) : (((b) < (a)) | ((a) != (a))) ? (b) : (a))
 #define TT_GREATER(a, b)                                                                           \
     ((a) == (b) ? TT_MERGE_BITS(a, &, b) : (((b) > (a)) | ((a) != (a))) ? (b) : (a))
-#define TT_MULHI(a, b) (__extension__(unsigned __int128)(U)(a) * (U)(b) >> TT_WIDTH)
+#define TT_MULHI(a, b)                                                                             \
+    (sizeof(T) == 4 ? (tt_u64)(U)(a) * (U)(b) >> 32                                                \
+                    : (tt_u64)(__extension__(unsigned __int128)(U)(a) * (U)(b) >> 64))
 #endif
 
 #define TT_TYPED(prefix, suffix) TT_PASTE(TT_PASTE(prefix, TT_NAME), suffix)

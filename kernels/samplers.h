@@ -32,124 +32,248 @@ TT_FN tt_f64 tt_inside_unit(tt_u64 word)
     return ((tt_f64)(tt_i64)(word >> 12) + 0.5) * 0x1p-52;
 }
 
-/* An integer below `bound`, or any if that is 0. `word` is the first try. This is Lemire's method,
- * from "Fast random integer generation in an interval" (2019). */
-TT_FN tt_u64 tt_sample_BELOW(tt_stream stream, tt_u64 word, tt_u64 bound)
-{
-    if (bound == 0)
-        return word;
-    if (word * bound < bound) {
-        const tt_u64 surplus = (0 - bound) % bound;
-        for (int tries = 0; word * bound < surplus && tries < TT_MOST_TRIES; tries++)
-            word = tt_block_half(tt_stream_next(&stream), 0);
+/* A sampler of integers takes a word as its first parameter. That gives tt_guess_ID, which stands
+ * unless tt_doubts_ID, and then tt_settle_ID draws more. */
+#define TT_FROM_A_WORD(id, T, Parameter)                                                           \
+    TT_FN T tt_sample_##id(tt_stream stream, T word, Parameter b)                                  \
+    {                                                                                              \
+        const T guess = tt_guess_##id(word, b);                                                    \
+        return __builtin_expect(tt_doubts_##id(word, b), 0) ? tt_settle_##id(stream, word, b)      \
+                                                            : guess;                               \
     }
-    return tt_mulhi_u64(word, bound, 0);
+
+/* An integer below `bound`, or any if that is 0. This is Lemire's method, from "Fast random integer
+ * generation in an interval" (2019). */
+#define TT_BELOW(id, name)                                                                         \
+    TT_FN tt_##name tt_guess_##id(tt_##name word, tt_##name bound)                                 \
+    {                                                                                              \
+        return bound ? tt_mulhi_##name(word, bound, 0) : word;                                     \
+    }                                                                                              \
+    TT_FN bool tt_doubts_##id(tt_##name word, tt_##name bound)                                     \
+    {                                                                                              \
+        return word * bound < bound;                                                               \
+    }                                                                                              \
+    TT_COLD_FN tt_##name tt_settle_##id(tt_stream stream, tt_##name word, tt_##name bound)         \
+    {                                                                                              \
+        const tt_##name surplus = (0 - bound) % bound;                                             \
+        for (int tries = 0; word * bound < surplus && tries < TT_MOST_TRIES; tries++)              \
+            word = (tt_##name)tt_block_half(tt_stream_next(&stream), 0);                           \
+        return tt_guess_##id(word, bound);                                                         \
+    }                                                                                              \
+    TT_FROM_A_WORD(id, tt_##name, tt_##name)
+TT_BELOW(BELOW_32, u32)
+TT_BELOW(BELOW_64, u64)
+
+/* Walker's alias table of 2^bits numbers starts with its handle: its own address, plus `bits`. An
+ * entry for each number follows, whose low bits are the alias, and whose others begin the chance
+ * that the number is kept. Last come 64 more bits of each chance.
+ *
+ * A word's top bits pick the number, and the rest begin the uniform that is held to its chance. */
+enum { TT_HANDLE_BITS = 31 };
+
+TT_FN int tt_alias_bits(tt_u64 handle)
+{
+    return (int)(handle & TT_HANDLE_BITS);
 }
 
-/* One try of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). */
+TT_FN const tt_u32 *tt_alias_entries(tt_u64 handle)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): chains have no values that are pointers */
+    return (const tt_u32 *)((handle & ~(tt_u64)TT_HANDLE_BITS) + sizeof handle);
+}
+
+TT_FN tt_u32 tt_guess_ALIAS(tt_u32 word, tt_u64 handle)
+{
+    const int bits = tt_alias_bits(handle);
+    const tt_u32 mask = (1U << bits) - 1, number = word >> (32 - bits),
+                 entry = tt_alias_entries(handle)[(tt_i32)number];
+    return (word << bits | mask) < entry ? number : entry & mask;
+}
+
+TT_FN bool tt_doubts_ALIAS(tt_u32 word, tt_u64 handle)
+{
+    const int bits = tt_alias_bits(handle);
+    return (word << bits ^ tt_alias_entries(handle)[(tt_i32)(word >> (32 - bits))]) < 1U << bits;
+}
+
+TT_COLD_FN tt_u32 tt_settle_ALIAS(tt_stream stream, tt_u32 word, tt_u64 handle)
+{
+    const int bits = tt_alias_bits(handle);
+    const tt_u64 *rests = (const tt_u64 *)(tt_alias_entries(handle) + (1U << bits));
+    const tt_u32 number = word >> (32 - bits);
+    return tt_block_half(tt_stream_next(&stream), 0) < rests[number] ? number
+                                                                     : tt_guess_ALIAS(word, handle);
+}
+
+TT_FROM_A_WORD(ALIAS, tt_u32, tt_u64)
+
+/* Gamma values follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+ * A try is d (1 + y)^3, where y is a normal x over sqrt(9 d). A block gives tt_gamma_of_TYPE, or -1
+ * if its tries are rejected; tt_sure_gamma_TYPE has no branch, and gives -1 more often. */
+
+/* By how much the logarithm of a try's chance exceeds that of the uniform from `word`. `root` is
+ * 1 + y. The error is below 2e-5 (1 + x^2), and far below that for a usual x. */
+TT_FN tt_f32 tt_gamma_lead(tt_f32 x, tt_f32 y, tt_f32 root, tt_f32 d, tt_u32 word)
+{
+    const tt_f32 series = -1.0F / 12 +
+                          y * (1.0F / 15 + y * (-1.0F / 18 + y * (1.0F / 21 - y * (1.0F / 24)))),
+                 whole = 3 * tt_log_f32_of_unit(root) - y * (3 + y * (y - 1.5F));
+    return (fabsf(y) < 0.125F ? x * y * (x * y) * series : d * whole) -
+           tt_log_f32_of_unit(tt_positive_f32(word));
+}
+
+TT_FN tt_f32 tt_gamma_try_f32(tt_f32 x, tt_u32 word, tt_f32 d)
+{
+    const tt_f32 y = 1 / sqrtf(9 * d) * x, root = 1 + y;
+    return ((root > 0) & (tt_gamma_lead(x, y, root, d, word) >= 0)) ? d * (root * root * root) : -1;
+}
+
+TT_FN tt_f32 tt_sure_gamma_f32(tt_block block, tt_f32 d)
+{
+    tt_f32 normal[2];
+    tt_box_muller_f32(block.word[0], block.word[1], normal);
+    return tt_gamma_try_f32(normal[0], block.word[2], d);
+}
+
+/* A block has two tries, so that a warp seldom needs another. */
+TT_FN tt_f32 tt_gamma_of_f32(tt_block block, tt_f32 d)
+{
+    tt_f32 normal[2];
+    tt_box_muller_f32(block.word[0], block.word[1], normal);
+    const tt_f32 first = tt_gamma_try_f32(normal[0], block.word[2], d);
+    return first >= 0 ? first : tt_gamma_try_f32(normal[1], block.word[3], d);
+}
+
+TT_FN tt_f32 tt_log_uniform_f32(tt_block block)
+{
+    return tt_log_f32_of_unit(tt_positive_f32(block.word[0]));
+}
+
+TT_FN tt_f64 tt_log_uniform_f64(tt_block block)
+{
+    return tt_log_f64_of_unit(tt_inside_unit(tt_block_half(block, 0)));
+}
+
+/* The test in f32 decides all but those whose lead is within the margin. */
 typedef struct {
-    tt_f64 value, x, y, u;
+    tt_f64 value, x, y;
+    tt_f32 lead, margin;
 } tt_gamma_try;
 
-TT_FN tt_f64 tt_gamma_offset(tt_f64 shape)
-{
-    return (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
-}
-
-TT_FN tt_gamma_try tt_try_gamma(tt_block block, tt_f64 d)
+TT_FN tt_gamma_try tt_gamma_try_f64(tt_block block, tt_f64 d)
 {
     tt_f64 normal[2];
-    tt_polar_f64(sqrt(-2 * tt_log_f64_of_unit(tt_inside_unit(tt_block_half(block, 0)))),
-                 (tt_u64)block.word[2] << 32, normal);
-    const tt_f64 y = 1 / sqrt(9 * d) * normal[0];
-    const tt_gamma_try attempt = {d * ((1 + y) * (1 + y) * (1 + y)), normal[0], y,
-                                  ((tt_f64)block.word[3] + 0.5) * 0x1p-32};
+    tt_polar_f64(sqrt(-2 * tt_log_uniform_f64(block)), (tt_u64)block.word[2] << 32, normal);
+    const tt_f64 y = 1 / sqrt(9 * d) * normal[0], root = 1 + y;
+    const tt_f32 x = (tt_f32)normal[0];
+    const tt_gamma_try attempt = {
+        d * (root * root * root), normal[0], y,
+        tt_gamma_lead(x, (tt_f32)y, (tt_f32)root, (tt_f32)d, block.word[3]), 1e-4F * (1 + x * x)};
     return attempt;
 }
 
-/* Most tries pass this, which takes no logarithm. */
-TT_FN bool tt_gamma_is_sure(tt_gamma_try t)
+TT_FN tt_f64 tt_sure_gamma_f64(tt_block block, tt_f64 d)
 {
-    return (t.y > -1) & (t.u < 1 - 0.0331 * t.x * t.x * t.x * t.x);
+    const tt_gamma_try t = tt_gamma_try_f64(block, d);
+    return ((t.y > -1) & (t.lead > t.margin)) ? t.value : -1;
 }
 
-/* A gamma value is the result times exp(*boost), which for a small shape can be far below the
- * smallest f64. */
-TT_FN tt_f64 tt_gamma_parts(tt_stream *stream, tt_f64 shape, tt_f64 *boost)
+/* The test is in terms of y, since 1 - cube would lose its digits at a large shape. */
+TT_COLD_FN bool tt_gamma_passes(tt_f64 x, tt_f64 y, tt_f64 d, tt_u32 word)
 {
-    const tt_f64 d = tt_gamma_offset(shape);
-    *boost = 0;
-    if (shape < 1)
-        *boost =
-            tt_log_f64_of_unit(tt_inside_unit(tt_block_half(tt_stream_next(stream), 0))) / shape;
-    for (int tries = 0; tries < TT_MOST_TRIES; tries++) {
-        const tt_gamma_try t = tt_try_gamma(tt_stream_next(stream), d);
-        /* The test is in terms of y, since 1 - cube would lose its digits at a large shape. */
-        if (tt_gamma_is_sure(t) ||
-            (t.y > -1 &&
-             log(t.u) < t.x * t.x / 2 + d * (3 * (log1p(t.y) - t.y) - t.y * t.y * (3 + t.y))))
-            return t.value;
+    const tt_f64 u = ((tt_f64)word + 0.5) * 0x1p-32;
+    return u < 1 - 0.0331 * x * x * x * x ||
+           log(u) < x * x / 2 + d * (3 * (log1p(y) - y) - y * y * (3 + y));
+}
+
+TT_FN tt_f64 tt_gamma_of_f64(tt_block block, tt_f64 d)
+{
+    const tt_gamma_try t = tt_gamma_try_f64(block, d);
+    return t.y > -1 && (t.lead > t.margin ||
+                        (t.lead > -t.margin && tt_gamma_passes(t.x, t.y, d, block.word[3])))
+               ? t.value
+               : -1;
+}
+
+/* A standard gamma value is `value` times exp(`boost`), which for a small shape can be far below
+ * the type's smallest. A boost takes the stream's next block, and the tries take those after it. */
+#define TT_GAMMA(bits, name, exponential)                                                          \
+    typedef struct {                                                                               \
+        tt_##name value, boost;                                                                    \
+    } tt_gamma_parts_##name;                                                                       \
+    TT_FN tt_##name tt_gamma_offset_##name(tt_##name shape)                                        \
+    {                                                                                              \
+        return (shape < 1 ? shape + 1 : shape) - (tt_##name)(1.0 / 3);                             \
+    }                                                                                              \
+    TT_FN tt_gamma_parts_##name tt_draw_gamma_##name(tt_stream *stream, tt_##name shape)           \
+    {                                                                                              \
+        tt_gamma_parts_##name parts = {-1, 0};                                                     \
+        if (shape < 1)                                                                             \
+            parts.boost = tt_log_uniform_##name(tt_stream_next(stream)) / shape;                   \
+        for (int tries = 0; parts.value < 0 && tries < TT_MOST_TRIES; tries++)                     \
+            parts.value =                                                                          \
+                tt_gamma_of_##name(tt_stream_next(stream), tt_gamma_offset_##name(shape));         \
+        parts.value = parts.value < 0 ? shape : parts.value;                                       \
+        return parts;                                                                              \
+    }                                                                                              \
+    TT_FN tt_##name tt_gamma_from_##name(tt_gamma_parts_##name x, bool boosted, tt_##name scale)   \
+    {                                                                                              \
+        return (boosted ? x.value * exponential(x.boost) : x.value) * scale;                       \
+    }                                                                                              \
+    TT_FN tt_##name tt_beta_from_##name(tt_gamma_parts_##name x, tt_gamma_parts_##name y,          \
+                                        bool boosted)                                              \
+    {                                                                                              \
+        return x.value /                                                                           \
+               (x.value + (boosted ? y.value * exponential(y.boost - x.boost) : y.value));         \
+    }                                                                                              \
+    TT_FN tt_##name tt_sample_GAMMA_##bits(tt_stream stream, tt_##name shape, tt_##name scale)     \
+    {                                                                                              \
+        return tt_gamma_from_##name(tt_draw_gamma_##name(&stream, shape), shape < 1, scale);       \
+    }                                                                                              \
+    TT_FN tt_##name tt_sample_BETA_##bits(tt_stream stream, tt_##name a, tt_##name b)              \
+    {                                                                                              \
+        const tt_gamma_parts_##name x = tt_draw_gamma_##name(&stream, a);                          \
+        return tt_beta_from_##name(x, tt_draw_gamma_##name(&stream, b), a < 1 || b < 1);           \
     }
-    return d;
-}
+TT_GAMMA(32, f32, expf)
+TT_GAMMA(64, f64, exp)
 
-TT_FN tt_f64 tt_sample_GAMMA(tt_stream stream, tt_f64 shape, tt_f64 scale)
+/* Poisson counts with a mean of some hundreds or more follow Hoermann, "The transformed rejection
+ * method for generating Poisson random variables" (1993). `root` is the mean's square root. */
+typedef struct {
+    tt_f64 k, edge, v, a, b;
+} tt_poisson_try;
+
+TT_FN tt_poisson_try tt_try_poisson(tt_block block, tt_f64 mean, tt_f64 root)
 {
-    tt_f64 boost;
-    const tt_f64 value = tt_gamma_parts(&stream, shape, &boost);
-    return (shape < 1 ? value * exp(boost) : value) * scale;
+    const tt_f64 b = 0.931 + 2.53 * root, a = -0.059 + 0.02483 * b, whole = floor(mean),
+                 u = tt_inside_unit(tt_block_half(block, 0)) - 0.5, edge = 0.5 - fabs(u);
+    const tt_poisson_try attempt = {whole + floor((2 * a / edge + b) * u + (mean - whole) + 0.43),
+                                    edge, tt_inside_unit(tt_block_half(block, 1)), a, b};
+    return attempt;
 }
 
-TT_FN tt_f64 tt_sample_BETA(tt_stream stream, tt_f64 a, tt_f64 b)
+TT_FN bool tt_poisson_is_sure(tt_poisson_try t)
 {
-    tt_f64 boost_x, boost_y;
-    const tt_f64 x = tt_gamma_parts(&stream, a, &boost_x), y = tt_gamma_parts(&stream, b, &boost_y);
-    return x / (x + (a < 1 || b < 1 ? y * exp(boost_y - boost_x) : y));
+    return (t.edge >= 0.07) & (t.v <= 0.9277 - 3.6224 / (t.b - 2));
 }
 
-/* The logarithm of Poisson's probability of k, in a form that keeps its digits at a large mean. */
+/* The logarithm of the probability of k, by Stirling's series, in a form that keeps its digits. */
 TT_FN tt_f64 tt_log_poisson(tt_f64 k, tt_f64 mean)
 {
-    enum { STIRLING_FROM = 16 };
-    if (k < STIRLING_FROM) {
-        tt_f64 factorial = 1;
-        for (int j = 2; j <= (int)k; j++)
-            factorial *= j;
-        return k * log(mean) - mean - log(factorial);
-    }
     const tt_f64 rest = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * k * k)) / (k * k)) / k;
     return (k - mean) - k * log1p((k - mean) / mean) - log(6.283185307179586 * k) / 2 - rest;
 }
 
-enum { TT_SMALL_MEAN = 10 };
-
-/* `none` is exp(-mean). A small mean is inverted term by term. A larger one takes Hoermann's
- * "The transformed rejection method for generating Poisson random variables" (1993). */
-TT_FN tt_f64 tt_sample_POISSON(tt_stream stream, tt_f64 mean, tt_f64 none)
+TT_FN tt_f64 tt_sample_POISSON(tt_stream stream, tt_f64 mean, tt_f64 root)
 {
-    if (mean < TT_SMALL_MEAN) {
-        /* The terms are taken off u, and it ends in the tail if rounding has left some over. */
-        tt_f64 u = tt_inside_unit(tt_block_half(tt_stream_next(&stream), 0)), term = none;
-        int k = 0;
-        while (u > term && term > 0x1p-60) {
-            u -= term;
-            term *= mean / ++k;
-        }
-        return k;
-    }
-    const tt_f64 b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b;
     for (int tries = 0; tries < TT_MOST_TRIES; tries++) {
-        const tt_block block = tt_stream_next(&stream);
-        const tt_f64 u = tt_inside_unit(tt_block_half(block, 0)) - 0.5, edge = 0.5 - fabs(u),
-                     v = tt_inside_unit(tt_block_half(block, 1));
-        const tt_f64 whole = floor(mean),
-                     k = whole + floor((2 * a / edge + b) * u + (mean - whole) + 0.43);
-        if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2))
-            return k;
-        if (k >= 0 && (edge >= 0.013 || v <= edge) &&
-            log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b)) <=
-                tt_log_poisson(k, mean))
-            return k;
+        const tt_poisson_try t = tt_try_poisson(tt_stream_next(&stream), mean, root);
+        if (tt_poisson_is_sure(t) ||
+            (t.k > 0 && (t.edge >= 0.013 || t.v <= t.edge) &&
+             log(t.v * (1.1239 + 1.1328 / (t.b - 3.4)) / (t.a / (t.edge * t.edge) + t.b)) <=
+                 tt_log_poisson(t.k, mean)))
+            return t.k;
     }
     return floor(mean);
 }

@@ -37,11 +37,16 @@ TT_FN void tt_variate_UNIFORM_64(tt_block block, tt_f64 *out)
 }
 
 /* In (0, 1], with all of a word's bits near 0, for the tails of logarithms. */
+TT_FN tt_f32 tt_positive_f32(tt_u32 word)
+{
+    return (tt_f32)word * 0x1p-32F + 0x1p-33F;
+}
+
 TT_FN void tt_variate_POSITIVE_32(tt_block block, tt_f32 *out)
 {
     TT_UNROLL
     for (int k = 0; k < 4; k++)
-        out[k] = (tt_f32)block.word[k] * 0x1p-32F + 0x1p-33F;
+        out[k] = tt_positive_f32(block.word[k]);
 }
 
 TT_FN void tt_variate_POSITIVE_64(tt_block block, tt_f64 *out)
@@ -66,6 +71,13 @@ TT_FN void tt_box_muller_f32(tt_u32 radial, tt_u32 angular, tt_f32 *out)
     asm("sin.approx.ftz.f32 %0, %1;" : "=f"(sine) : "f"(angle));
     out[0] = radius * cosine;
     out[1] = radius * sine;
+}
+
+TT_FN tt_f32 tt_log_f32_of_unit(tt_f32 u)
+{
+    tt_f32 log2_u;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(log2_u) : "f"(u));
+    return log2_u * 0.693147181F;
 }
 
 TT_FN tt_f64 tt_log_f64_of_unit(tt_f64 u)
@@ -128,8 +140,7 @@ TT_POLAR(f64, tt_u64, tt_i64, 0x1p-53, 10, 8)
 
 TT_FN void tt_box_muller_f32(tt_u32 radial, tt_u32 angular, tt_f32 *out)
 {
-    const tt_f32 u = (tt_f32)radial * 0x1p-32F + 0x1p-33F;
-    tt_polar_f32(sqrtf(-2 * tt_log_f32_of_unit(u)), angular, out);
+    tt_polar_f32(sqrtf(-2 * tt_log_f32_of_unit(tt_positive_f32(radial))), angular, out);
 }
 
 #endif

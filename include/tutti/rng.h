@@ -108,7 +108,7 @@ TUTTI_API tutti_status tutti_rng_poisson(tutti_recorder *rec, tutti_rng *rng, tu
                                          double mean, tutti_view out);
 
 /* Number k, below `count`, in proportion to weights[k]. The weights are in host memory and are read
- * now; the call waits for queued work. `out` holds integers, f32 or f64. */
+ * now; new ones may wait for queued work. `out` holds integers, f32 or f64. */
 TUTTI_API tutti_status tutti_rng_discrete(tutti_recorder *rec, tutti_rng *rng, tutti_index index,
                                           const double *weights, int64_t count, tutti_view out);
 

@@ -4,6 +4,7 @@
 
 #include "record/memo.h"
 #include "record/program.h"
+#include "record/tables.h"
 #include "record/trace.h"
 
 typedef struct tt_open_group {
@@ -24,6 +25,7 @@ struct tutti_recorder {
     tt_error unreported;  /* of a group that ended with its scope */
     uint64_t serials, marks;
     tt_chain chain; /* in which zips and fills describe themselves */
+    tt_tables tables;
     TT_VECTOR(tutti_program *) programs;
     tt_memos memos;
 };

@@ -130,11 +130,12 @@ static void check_law(law l, tutti_type type, tutti_rng *rng, int64_t draws)
 }
 
 static const law laws[] = {
-    {UNIFORM, -2, 7},   {NORMAL, 1, 3},     {LOGNORMAL, 0.5, 1.5},  {EXPONENTIAL, 0.25, 0},
-    {CAUCHY, -1, 2},    {GAMMA, 0.3, 2},    {GAMMA, 1, 1},          {GAMMA, 7.5, 0.1},
-    {GAMMA, 1e5, 3},    {BETA, 0.4, 0.9},   {BETA, 2, 5},           {BETA, 30, 1},
-    {POISSON, 0.01, 0}, {POISSON, 9.99, 0}, {POISSON, 10, 0},       {POISSON, 1234.5, 0},
-    {POISSON, 1e12, 0}, {INTEGER, -3, 3},   {INTEGER, -6e18, 7e18}, {DISCRETE, 0, 0}};
+    {UNIFORM, -2, 7},       {NORMAL, 1, 3},      {LOGNORMAL, 0.5, 1.5}, {EXPONENTIAL, 0.25, 0},
+    {CAUCHY, -1, 2},        {GAMMA, 0.3, 2},     {GAMMA, 1, 1},         {GAMMA, 7.5, 0.1},
+    {GAMMA, 1e5, 3},        {GAMMA, 1e4, 1},     {GAMMA, 0.1, 1e6},     {BETA, 0.4, 0.9},
+    {BETA, 2, 5},           {BETA, 30, 1},       {POISSON, 0.01, 0},    {POISSON, 9.99, 0},
+    {POISSON, 256, 0},      {POISSON, 256.5, 0}, {POISSON, 1e12, 0},    {INTEGER, -3, 3},
+    {INTEGER, -6e18, 7e18}, {DISCRETE, 0, 0}};
 
 static void philox_follows_each_law_into_its_tails(void **state)
 {
@@ -187,11 +188,72 @@ static void integers_have_no_bias(void **state)
     OK(tutti_zip(rec, "thirds[u64(x) % 3] = sum(1)", V(x), V(thirds)));
     for (int k = 0; k < 3; k++)
         CLOSE((double)((int64_t *)fetch(thirds))[k], 100000, 1200);
+    OK(tutti_rng_integer(rec, rng, tutti_by_box(), -(3 << 21), (3 << 21) - 1, x));
+    OK(tutti_zip(rec, "thirds[(x + (3 << 21)) >> 22] = sum(1)", V(x), V(thirds)));
+    for (int k = 0; k < 3; k++)
+        CLOSE((double)((int64_t *)fetch(thirds))[k], 100000, 1200);
     OK(tutti_rng_integer(rec, rng, tutti_by_box(), -128, 127, small));
     OK(tutti_zip(rec, "counts[small + 128] = sum(1)", V(small), V(counts)));
     const int64_t *counted = fetch(counts);
     for (int k = 0; k < 256; k++)
         CLOSE((double)counted[k], 30000 / 256.0, 50);
+    tutti_rng_destroy(rng);
+}
+
+/* With so many numbers, a word has only 11 bits left for a chance, and theirs are smaller. */
+static void a_long_table_keeps_small_chances(void **state)
+{
+    (void)state;
+    enum { NUMBERS = (1 << 20) + 1, DRAWS = 1 << 22 };
+    double *many = host_array(NUMBERS, sizeof *many);
+    const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_I32, DRAWS),
+                     rare = allocate(TUTTI_MEMORY, TUTTI_I64, 1);
+    tutti_rng *rng = NULL;
+    for (int k = 0; k < NUMBERS; k++)
+        many[k] = k ? 1e-4 / (NUMBERS - 1) : 1 - 1e-4;
+    OK(tutti_rng_create(world, TUTTI_RNG_PHILOX, 4, &rng));
+    OK(tutti_rng_discrete(rec, rng, tutti_by_box(), many, NUMBERS, x));
+    OK(tutti_zip(rec, "rare = sum(x > 1 << 20 ? 1000 : x > 0)", V(x), V(rare)));
+    CLOSE((double)*(int64_t *)fetch(rare), 1e-4 * DRAWS, 4.5 * sqrt(1e-4 * DRAWS));
+    tutti_rng_destroy(rng);
+}
+
+/* Fills each element of `x` with its own number, from a table of its own. */
+static void count_by_tables(tutti_rng *rng, tutti_view x, int first)
+{
+    static double sure[2000];
+    for (int k = 0; k < x.axis[0].extent; k++) {
+        sure[first + k] = 1;
+        OK(tutti_rng_discrete(rec, rng, tutti_by_box(), sure, k % 5 ? 100 : COUNT_OF(sure),
+                              tutti_view_slice(x, 0, k, 1)));
+        sure[first + k] = 0;
+    }
+}
+
+static void weights_may_change_between_calls(void **state)
+{
+    (void)state;
+    enum { TABLES = 21 };
+    const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_I32, TABLES),
+                     y = allocate(TUTTI_MEMORY, TUTTI_I32, TABLES);
+    tutti_rng *rng = NULL;
+    tutti_program *program = NULL;
+    OK(tutti_rng_create(world, TUTTI_RNG_PHILOX, 5, &rng));
+    OK(tutti_record_begin(rec));
+    count_by_tables(rng, y, 70);
+    OK(tutti_record_end(rec, &program));
+    for (mode how = 0; how < MODES; how++) {
+        begin(how);
+        count_by_tables(rng, x, (int)how);
+        end(how);
+        OK(tutti_replay(program));
+        const int32_t *now = fetch(x), *recorded = fetch(y);
+        for (int k = 0; k < TABLES; k++) {
+            assert_int_equal(now[k], (int)how + k);
+            assert_int_equal(recorded[k], 70 + k);
+        }
+    }
+    OK(tutti_program_destroy(program));
     tutti_rng_destroy(rng);
 }
 
@@ -234,7 +296,9 @@ static void check_edge(tutti_rng *rng, uint32_t word, law l, tutti_type type)
     uint64_t seed = 0, block = UINT64_MAX, draw = 0;
     while (block >> 62)
         find_counter(++seed, word, &block, &draw);
-    const uint64_t each = 16 / tutti_type_size(type), id = block * each;
+    const bool tabled = l.family == DISCRETE || (l.family == POISSON && l.a <= 256),
+               own_blocks = l.family >= GAMMA && !tabled;
+    const uint64_t each = tabled ? 4 : 16 / tutti_type_size(type), id = block * each;
     const tutti_view ids = array_of(TUTTI_U64, 2, (uint64_t[]){id, id + 1}),
                      x = allocate(TUTTI_MEMORY, type, 2);
     const tutti_view words = allocate(TUTTI_MEMORY, each == 4 ? TUTTI_U32 : TUTTI_U64, 2);
@@ -242,11 +306,9 @@ static void check_edge(tutti_rng *rng, uint32_t word, law l, tutti_type type)
     aim(rng, seed, draw);
     OK(tutti_rng_bits(rec, rng, tutti_by_ids(ids), words));
     assert_int_equal(*(uint32_t *)fetch(words), word);
-    aim(rng, seed, draw - (l.family >= GAMMA && l.family <= POISSON ? UINT64_C(1) << 48 : 0));
+    aim(rng, seed, draw - (own_blocks ? UINT64_C(1) << 48 : 0));
     OK(fill(l, rng,
-            tutti_by_ids(l.family >= GAMMA && l.family <= POISSON
-                             ? array_of(TUTTI_U64, 2, (uint64_t[]){block, block})
-                             : ids),
+            tutti_by_ids(own_blocks ? array_of(TUTTI_U64, 2, (uint64_t[]){block, block}) : ids),
             x));
     for (size_t k = 0; k < 2; k++) {
         const double value = load_number(type, (char *)fetch(x) + k * tutti_type_size(type)).re;
@@ -312,5 +374,6 @@ static void bad_parameters_are_named(void **state)
 }
 
 SUITE(distributions, TEST(philox_follows_each_law_into_its_tails), TEST(so_do_the_other_generators),
-      TEST(integers_have_no_bias), TEST(edge_words_give_finite_values),
+      TEST(integers_have_no_bias), TEST(a_long_table_keeps_small_chances),
+      TEST(weights_may_change_between_calls), TEST(edge_words_give_finite_values),
       TEST(bad_parameters_are_named));

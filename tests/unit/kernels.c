@@ -154,6 +154,7 @@ static void samplers_bins_live_counts_and_scans(void **unused)
     assert_ok(tutti_record_begin(rec));
     assert_ok(tutti_rng_integer(rec, rng, tutti_by_box(), 0, 9, n));
     assert_ok(tutti_rng_poisson(rec, rng, tutti_by_ids(n), 3, n));
+    assert_ok(tutti_rng_poisson(rec, rng, tutti_by_ids(n), 3000, n));
     assert_ok(tutti_rng_gamma(rec, rng, tutti_by_ids(n), 2, 1, x));
     assert_ok(tutti_rng_beta(rec, rng, tutti_by_box(), 2, 1, y));
     assert_ok(tutti_zip(rec, "a[n] = sum(1); b[n] = sum(x); c[n] = exact_sum(y)", TUTTI_VIEW(n),

@@ -2,23 +2,8 @@
 #ifndef TT_BACKEND_CUDA_COMPILE_H
 #define TT_BACKEND_CUDA_COMPILE_H
 
+#include "core/digest.h"
 #include "core/text.h"
-
-/* Wide enough that equal digests can be taken for equal inputs. */
-typedef struct tt_digest {
-    uint64_t half[2];
-} tt_digest;
-
-static inline void tt_digest_add(tt_digest *digest, const void *bytes, size_t size)
-{
-    digest->half[0] = tt_hash_bytes(digest->half[0], bytes, size);
-    digest->half[1] = tt_hash_bytes(~digest->half[1] * 3, bytes, size);
-}
-
-static inline bool tt_digest_equal(tt_digest a, tt_digest b)
-{
-    return a.half[0] == b.half[0] && a.half[1] == b.half[1];
-}
 
 typedef struct tt_binary {
     char *bytes; /* the caller frees it */

@@ -69,6 +69,12 @@ tutti_status tutti_rng_bits(tutti_recorder *rec, tutti_rng *rng, tutti_index ind
     return tt_fill_submit(rec, rng, &index, &out, &(tt_fill){.distribution = &its});
 }
 
+static tt_ref whole_number(const tt_fill *f, tutti_type type, tt_word value)
+{
+    return tt_chain_fixed(f->chain, type,
+                          tt_size_of(type) == 4 ? (tt_word){.u32 = (uint32_t)value.u64} : value);
+}
+
 static tutti_status describe_integer(tt_fill *f, tt_ref value[2])
 {
     const uint64_t top = largest_count(f);
@@ -77,9 +83,11 @@ static tutti_status describe_integer(tt_fill *f, tt_ref value[2])
         return tt_fail(TUTTI_ERR_ARGUMENT, "%lld to %lld is not a range of %s values",
                        (long long)f->least, (long long)f->most, type_name(f));
     const tt_word least = {.i64 = f->least}, bound = {.u64 = (uint64_t)f->most - least.u64 + 1};
-    TT_TRY(
-        tt_fill_sample(f, TT_SAMPLER_BELOW, 0, tt_chain_fixed(f->chain, TUTTI_U64, bound), value));
-    *value = CALL(add, *value, tt_chain_fixed(f->chain, TUTTI_U64, least));
+    /* Short words are quicker while few of them are rejected. */
+    const bool narrow = bound.u64 - 1 < 1 << 24 && f->rng->kind == TUTTI_RNG_PHILOX;
+    TT_TRY(tt_fill_sample(f, narrow ? TT_SAMPLER_BELOW_32 : TT_SAMPLER_BELOW_64, 0,
+                          whole_number(f, narrow ? TUTTI_U32 : TUTTI_U64, bound), value));
+    *value = CALL(add, tt_chain_cast(f->chain, *value, f->real), whole_number(f, f->real, least));
     return TUTTI_OK;
 }
 
@@ -223,6 +231,13 @@ static tutti_status check_shape(const char *name, double shape)
                : tt_fail(TUTTI_ERR_ARGUMENT, "`%s` is %g; it must be 1e-100 to 1e100", name, shape);
 }
 
+/* In f32, values of a smaller shape would underflow too soon, and those of a larger one be coarse.
+ */
+static bool suits_f32(const tt_fill *f, double shape)
+{
+    return is_single(f) && shape >= 0.25 && shape <= 1e4;
+}
+
 static tutti_status describe_gamma(tt_fill *f, tt_ref value[2])
 {
     TT_TRY(check_shape("shape", f->a));
@@ -230,7 +245,9 @@ static tutti_status describe_gamma(tt_fill *f, tt_ref value[2])
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "a shape of %g and a scale of %g do not give finite, positive %s values",
                        f->a, f->b, type_name(f));
-    TT_TRY(tt_fill_sample(f, TT_SAMPLER_GAMMA, f64(f, f->a), f64(f, f->b), value));
+    if (suits_f32(f, f->a) && f->b >= 1e-30 && f->b <= 1e30)
+        return tt_fill_sample(f, TT_SAMPLER_GAMMA_32, number(f, f->a), number(f, f->b), value);
+    TT_TRY(tt_fill_sample(f, TT_SAMPLER_GAMMA_64, f64(f, f->a), f64(f, f->b), value));
     *value = CALL(min, *value, f64(f, largest(f)));
     return TUTTI_OK;
 }
@@ -247,7 +264,9 @@ static tutti_status describe_beta(tt_fill *f, tt_ref value[2])
 {
     TT_TRY(check_shape("a", f->a));
     TT_TRY(check_shape("b", f->b));
-    return tt_fill_sample(f, TT_SAMPLER_BETA, f64(f, f->a), f64(f, f->b), value);
+    if (suits_f32(f, f->a) && suits_f32(f, f->b))
+        return tt_fill_sample(f, TT_SAMPLER_BETA_32, number(f, f->a), number(f, f->b), value);
+    return tt_fill_sample(f, TT_SAMPLER_BETA_64, f64(f, f->a), f64(f, f->b), value);
 }
 
 tutti_status tutti_rng_beta(tutti_recorder *rec, tutti_rng *rng, tutti_index index, double a,
@@ -261,43 +280,28 @@ static tutti_status describe_poisson(tt_fill *f, tt_ref value[2])
 {
     if (!(f->a >= 0 && f->a <= 1e15))
         return tt_fail(TUTTI_ERR_ARGUMENT, "`mean` is %g; it must be 0 to 1e15", f->a);
-    /* A larger count has a chance below 1e-30. */
-    if (tt_type_in(f->out->type, TT_INTEGERS) &&
-        f->a + 12 * sqrt(f->a) + 30 > (double)largest_count(f))
+    if (tt_type_in(f->out->type, TT_INTEGERS) && tt_poisson_limit(f->a) > (double)largest_count(f))
         return tt_fail(TUTTI_ERR_ARGUMENT, "counts with a mean of %g may not fit in %s", f->a,
                        type_name(f));
-    return tt_fill_sample(f, TT_SAMPLER_POISSON, f64(f, f->a), f64(f, exp(-f->a)), value);
+    if (f->a <= TT_MOST_TABLED_MEAN)
+        return tt_fill_by_poisson_table(f, f->a, value);
+    return tt_fill_sample(f, TT_SAMPLER_POISSON, f64(f, f->a), f64(f, sqrt(f->a)), value);
 }
 
 tutti_status tutti_rng_poisson(tutti_recorder *rec, tutti_rng *rng, tutti_index index, double mean,
                                tutti_view out)
 {
-    static const tt_distribution its = {"rng_poisson", describe_poisson, COUNTS, .rejects = true};
+    static const tt_distribution its = {"rng_poisson", describe_poisson, COUNTS, .rejects = true,
+                                        .has_table = true};
     return tt_fill_submit(rec, rng, &index, &out, &(tt_fill){.distribution = &its, .a = mean});
 }
 
-/* One uniform picks an entry of the alias table, and what is left of it tosses that entry's coin.
- */
 static tutti_status describe_discrete(tt_fill *f, tt_ref value[2])
 {
-    tutti_view table;
-    tt_ref entry[2];
     if (f->most > 0 && (uint64_t)f->most - 1 > largest_count(f))
         return tt_fail(TUTTI_ERR_ARGUMENT, "the numbers below %lld do not fit in %s",
                        (long long)f->most, type_name(f));
-    TT_TRY(tt_alias_table(f->rec, f->weights, f->most, &table));
-    TT_TRY(tt_fill_variates(f, TT_VARIATE_POSITIVE_64, value));
-    const tt_ref x = CALL(mul, *value, f64(f, (double)f->most));
-    const tt_ref picked = CALL(sub, CALL(ceil, x, 0), tt_chain_real(f->chain, TUTTI_F64, 1));
-    for (int part = 0; part < 2; part++)
-        entry[part] = tt_chain_node(
-            f->chain, (tt_node){.code = TT_NODE_LOOKUP,
-                                .type = TUTTI_F64,
-                                .part = (uint8_t)part,
-                                .operand = (uint8_t)tt_chain_operand(f->chain, &table, TT_TABLE),
-                                .arg = {tt_chain_cast(f->chain, picked, TUTTI_I64)}});
-    *value = tt_chain_select(f->chain, CALL(le, CALL(sub, x, picked), entry[0]), picked, entry[1]);
-    return TUTTI_OK;
+    return tt_fill_by_weights(f, f->weights, f->most, value);
 }
 
 tutti_status tutti_rng_discrete(tutti_recorder *rec, tutti_rng *rng, tutti_index index,

@@ -18,18 +18,30 @@ tutti_index tutti_by_ids(tutti_view ids)
     return (tutti_index){.kind = TUTTI_INDEX_IDS, .ids = ids};
 }
 
+tutti_status tt_fill_open_list(tt_fill *f)
+{
+    if (tt_recorder_is_open(f->rec))
+        return TUTTI_OK;
+    TT_TRY(tutti_group_begin(tutti_at(f->rec, f->draw.site), NULL));
+    f->grouped = true;
+    return TUTTI_OK;
+}
+
 /* cuRAND writes dense, aligned memory: `out` itself if that will do, and else a temporary. */
-static tutti_view room_for(const tt_fill *f, tutti_type type)
+static tutti_status find_room(tt_fill *f, tutti_type type, tutti_view *room)
 {
     const tutti_view *out = f->out;
     tt_footprint footprint;
     int64_t extents[TUTTI_MAX_AXES];
     (void)tt_view_measure(out, &footprint);
+    *room = *out;
     if (footprint.dense && !out->live && type == out->type && (uintptr_t)out->data % 16 == 0)
-        return *out;
+        return TUTTI_OK;
     for (int a = 0; a < out->axes; a++)
         extents[a] = out->axis[a].extent;
-    return tutti_view_reshape(tutti_temp(f->rec, type, footprint.count), out->axes, extents);
+    TT_TRY(tt_fill_open_list(f));
+    *room = tutti_view_reshape(tutti_temp(f->rec, type, footprint.count), out->axes, extents);
+    return room->fault ? tt_fail(TUTTI_ERR_MEMORY, "%s", room->fault) : TUTTI_OK;
 }
 
 static tutti_status draw_ahead(tt_fill *f, tt_variate variate, tt_ref value[2])
@@ -43,9 +55,7 @@ static tutti_status draw_ahead(tt_fill *f, tt_variate variate, tt_ref value[2])
                        tt_types[f->out->type].name);
     f->draw.kind = TT_OP_DRAW;
     draw->variate = variate;
-    draw->out = room_for(f, type);
-    if (draw->out.fault)
-        return tt_fail(TUTTI_ERR_MEMORY, "%s", draw->out.fault);
+    TT_TRY(find_room(f, type, &draw->out));
     for (int part = 0; part < f->parts; part++)
         value[part] =
             tt_chain_load(f->chain, tt_chain_operand(f->chain, &draw->out, TT_ELEMENTS), part);
@@ -61,15 +71,38 @@ tutti_status tt_fill_variates(tt_fill *f, tt_variate variate, tt_ref value[2])
     return TUTTI_OK;
 }
 
-/* cuRAND cannot be asked for more words in the middle of a kernel, so there an element's word picks
- * a stream of Philox's. */
+/* Sobol's words have only one of the two widths, but a point in (0, 1] has both. */
+static tutti_status draw_long_word(tt_fill *f, tt_ref word[2])
+{
+    tt_chain *chain = f->chain;
+    if (!tt_rng_is_sobol(f->rng->kind))
+        return tt_fill_variates(f, TT_VARIATE_WORD_64, word);
+    TT_TRY(tt_fill_variates(f, TT_VARIATE_POSITIVE_64, word));
+    *word = tt_chain_cast(
+        chain, tt_chain_call(chain, TT_FN_mul, *word, tt_chain_real(chain, TUTTI_F64, 0x1p64), 0),
+        TUTTI_U64);
+    return TUTTI_OK;
+}
+
+/* cuRAND cannot be asked for more words in the middle of a kernel, so there an element's long word
+ * picks a stream of Philox's. */
 tutti_status tt_fill_sample(tt_fill *f, tt_sampler sampler, tt_ref a, tt_ref b, tt_ref *value)
 {
-    tt_ref word[2] = {0, 0};
-    if (!a || !f->position)
-        TT_TRY(tt_fill_variates(f, TT_VARIATE_WORD_64, word));
-    *value = tt_chain_sample(f->chain, sampler, f->key, f->position ? f->position : word[0],
-                             a ? a : word[0], b);
+    tt_chain *chain = f->chain;
+    const bool wide = sampler == TT_SAMPLER_BELOW_64;
+    tt_ref word[2] = {0, 0}, position = f->position;
+    if (!position) {
+        TT_TRY(draw_long_word(f, word));
+        position = *word;
+        if (!wide)
+            *word = tt_chain_cast(chain,
+                                  tt_chain_call(chain, TT_FN_shift_right, position,
+                                                tt_chain_integer(chain, TUTTI_U64, 32), 0),
+                                  TUTTI_U32);
+    } else if (!a) {
+        TT_TRY(tt_fill_variates(f, wide ? TT_VARIATE_WORD_64 : TT_VARIATE_WORD_32, word));
+    }
+    *value = tt_chain_sample(chain, sampler, f->key, position, a ? a : *word, b);
     return TUTTI_OK;
 }
 
@@ -180,15 +213,10 @@ static tutti_status describe(tt_fill *f, const tutti_index *index, tt_op *op)
     return count_in_list(rec, rng);
 }
 
-/* Temporaries and tables belong to a list. */
-static bool needs_list(const tutti_rng *rng, const tt_fill *f)
-{
-    return rng && (rng->kind != TUTTI_RNG_PHILOX || f->distribution->has_table);
-}
-
 static void write_key(tt_key *key, const tutti_index *index, const tt_fill *f)
 {
-    if (!f->rng || f->rng->recorder != f->rec || needs_list(f->rng, f))
+    if (!f->rng || f->rng->recorder != f->rec || f->rng->kind != TUTTI_RNG_PHILOX ||
+        f->distribution->has_table)
         tt_key_spoil(key);
     tt_key_add(key, (uintptr_t)f->rng);
     tt_key_add(key, tt_f64_bits(f->a));
@@ -230,14 +258,11 @@ tutti_status tt_fill_submit(tutti_recorder *rec, tutti_rng *rng, const tutti_ind
     if (!rec)
         return tt_fail(TUTTI_ERR_ARGUMENT, "tutti_%s: `rec` is NULL", f->distribution->name);
     const char *site = tt_take_site(rec);
-    const bool grouped = !tt_recorder_is_open(rec) && needs_list(rng, f);
-    if (grouped)
-        TT_TRY(tutti_group_begin(tutti_at(rec, site), NULL));
     f->rec = rec;
     f->rng = rng;
     f->out = out;
     const tutti_status status = submit(site, index, f);
-    if (grouped)
+    if (f->grouped)
         return tt_end_call(rec, status);
     if (status == TUTTI_OK && rng && !tt_recorder_is_open(rec))
         rng->draw++;
