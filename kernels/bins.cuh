@@ -1,6 +1,6 @@
 /* Binned sums. Floats are added as the limbs of exact accumulators, so the order in which threads
  * come does not show in the result. A block keeps the words that it meets first in shared memory.
- */
+ * In head.bins, word k of all bins comes before word k + 1 of any, since few are in use. */
 #ifndef TT_KERNELS_BINS_CUH
 #define TT_KERNELS_BINS_CUH
 
@@ -68,7 +68,7 @@ TT_FN void tt_bins_add(const tt_chain_head &head, Cache &cache, const tt_u64 *bi
 {
     if (!tt_check_index(head, TT_FAULT_BIN, bins, bin, bins[2], wanted) || !wanted || x == 0)
         return;
-    const tt_u32 word = (tt_u32)bins[TT_BINS_FIRST_WORD] + (tt_u32)bin * tt_bin_words(TYPE),
+    const tt_u32 word = (tt_u32)bins[TT_BINS_FIRST_WORD] + (tt_u32)bin,
                  slot = (tt_u32)bins[TT_BINS_FIRST_SLOT] + (tt_u32)bin;
     if (tt_bin_words(TYPE) == 1) {
         tt_bins_add_word(head, cache, word, slot, (tt_u64)x);
@@ -79,7 +79,7 @@ TT_FN void tt_bins_add(const tt_chain_head &head, Cache &cache, const tt_u64 *bi
     TT_UNROLL
     for (int k = 0; k < 3; k++)
         if (addend.piece[k])
-            tt_bins_add_word(head, cache, word + first + k,
+            tt_bins_add_word(head, cache, word + (first + k) * (tt_u32)bins[2],
                              slot + (first + k) * (tt_u32)bins[TT_BINS_SPREAD], addend.piece[k]);
 }
 
@@ -120,23 +120,25 @@ TT_FN void tt_bins_store_integers(tt_u64 *words, const tt_u64 *bins, int domain,
     }
 }
 
-template <int TYPE> TT_FN void tt_bin_store_float(const tt_i64 *words, int type, void *out)
+template <int TYPE> TT_FN void tt_bin_store_float(tt_u64 *words, int stride, int type, void *out)
 {
-    const int first = TYPE == TT_ID_F32 ? TT_FIRST_F32_LIMB : 0, limbs = tt_bin_words(TYPE) - 3;
+    const tt_limbs limbs = {(const tt_i64 *)words, stride,
+                            TYPE == TT_ID_F32 ? TT_FIRST_F32_LIMB : 0, tt_bin_words(TYPE) - 3};
+    const tt_span span = tt_limbs_in_use(limbs);
     if (type == TT_ID_F32) {
-        *(tt_f32 *)out = tt_limbs_round_f32(words, first, limbs);
+        *(tt_f32 *)out = tt_limbs_round_f32(limbs, span);
     } else if (type == TT_ID_F64) {
-        *(tt_f64 *)out = tt_limbs_round_f64(words, first, limbs);
+        *(tt_f64 *)out = tt_limbs_round_f64(limbs, span);
     } else {
         tt_accumulator *sum = (tt_accumulator *)out;
-        TT_ROLLED
-        for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++) {
-            const int place = tt_bin_word<TYPE>(word);
-            *tt_exact_word(sum, word) =
-                place >= 0 && (word >= TT_LIMBS || place < limbs) ? words[place] : 0;
-        }
+        tt_exact_clear(sum);
+        for (int i = span.low; i <= span.high; i++)
+            *tt_exact_word(sum, i + (i < limbs.count ? limbs.first : TT_LIMBS - limbs.count)) =
+                tt_limb(limbs, i);
         tt_exact_normalize(sum);
     }
+    for (int i = span.low; i <= span.high; i++)
+        words[(tt_i64)i * stride] = 0;
 }
 
 /* Rounds each bin and leaves its words at zero, in one block if `ALONE` and else in a whole grid.
@@ -144,24 +146,14 @@ template <int TYPE> TT_FN void tt_bin_store_float(const tt_i64 *words, int type,
 template <int TYPE, bool ALONE>
 TT_FN void tt_bins_finish(const tt_chain_head &head, const tt_u64 *bins, int domain, int type)
 {
-    const unsigned start = ALONE ? 0 : blockIdx.x * TT_THREADS,
-                   threads = ALONE ? TT_THREADS : gridDim.x * TT_THREADS, count = (unsigned)bins[2],
-                   each = tt_bin_words(TYPE);
+    const unsigned thread = threadIdx.x + (ALONE ? 0 : blockIdx.x * TT_THREADS),
+                   threads = ALONE ? TT_THREADS : gridDim.x * TT_THREADS, count = (unsigned)bins[2];
     tt_u64 *const words = head.bins + bins[TT_BINS_FIRST_WORD];
-    if constexpr (TYPE != TT_ID_F32 && TYPE != TT_ID_F64) {
-        tt_bins_store_integers(words, bins, domain, type, start + threadIdx.x, threads);
-    } else {
-        for (unsigned first = start + threadIdx.x / 32 * 32; first < count; first += threads) {
-            const unsigned lane = threadIdx.x % 32, bin = first + lane;
-            if (bin < count)
-                tt_bin_store_float<TYPE>((const tt_i64 *)words + bin * each, type,
-                                         (void *)(bins[0] + bin * bins[1]));
-            __syncwarp();
-            for (unsigned word = first * each + lane; word < min(first + 32, count) * each;
-                 word += 32)
-                words[word] = 0;
-        }
-    }
+    if constexpr (TYPE != TT_ID_F32 && TYPE != TT_ID_F64)
+        tt_bins_store_integers(words, bins, domain, type, thread, threads);
+    else
+        for (unsigned bin = thread; bin < count; bin += threads)
+            tt_bin_store_float<TYPE>(words + bin, count, type, (void *)(bins[0] + bin * bins[1]));
 }
 
 #endif

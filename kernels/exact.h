@@ -62,25 +62,36 @@ TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
         sum->special[k] = sum->special[k] || other->special[k];
 }
 
+/* An accumulator's words in batches, whose loads need not wait for the stores before them. */
+enum { TT_BATCH_WORDS = 18 };
+static_assert(TT_ACCUMULATOR_WORDS % TT_BATCH_WORDS == 0, "the batches must be whole");
+
+/* Normalises the batch from word `first` on, and returns the carry for the next. */
+TT_FN tt_i64 tt_exact_carry(tt_i64 batch[TT_BATCH_WORDS], int first, tt_i64 carry)
+{
+    for (int k = 0, word = first; k < TT_BATCH_WORDS; k++, word++) {
+        const tt_i64 limb = (tt_i64)((tt_u64)batch[k] + (tt_u64)carry);
+        batch[k] = word < TT_LIMBS - 1 ? limb & 0xffffffffLL
+                   : word < TT_LIMBS   ? limb
+                                       : batch[k] != 0;
+        carry = limb >> 32;
+    }
+    return carry;
+}
+
 /* Brings all limbs but the last, which keeps the sign, into [0, 2^32). `to` may be `sum`. */
 TT_FN void tt_exact_normalize_into(tt_accumulator *to, const tt_accumulator *sum)
 {
-    enum { BATCH = 17 }; /* loads that need not wait for the stores before them */
-    static_assert((TT_LIMBS - 1) % BATCH == 0, "the batches must be whole");
     tt_i64 carry = 0;
-    for (int first = 0; first < TT_LIMBS - 1; first += BATCH) {
-        tt_i64 limbs[BATCH];
-        for (int k = 0; k < BATCH; k++)
-            limbs[k] = sum->limb[first + k];
-        for (int k = 0; k < BATCH; k++) {
-            const tt_i64 limb = (tt_i64)((tt_u64)limbs[k] + (tt_u64)carry);
-            to->limb[first + k] = limb & 0xffffffffLL;
-            carry = limb >> 32;
-        }
+    TT_ROLLED
+    for (int first = 0; first < TT_ACCUMULATOR_WORDS; first += TT_BATCH_WORDS) {
+        tt_i64 batch[TT_BATCH_WORDS];
+        for (int k = 0; k < TT_BATCH_WORDS; k++)
+            batch[k] = ((const tt_i64 *)sum)[first + k];
+        carry = tt_exact_carry(batch, first, carry);
+        for (int k = 0; k < TT_BATCH_WORDS; k++)
+            ((tt_i64 *)to)[first + k] = batch[k];
     }
-    to->limb[TT_LIMBS - 1] = (tt_i64)((tt_u64)sum->limb[TT_LIMBS - 1] + (tt_u64)carry);
-    for (int k = 0; k < 3; k++)
-        to->special[k] = sum->special[k] != 0;
 }
 
 TT_FN void tt_exact_normalize(tt_accumulator *sum)
@@ -88,20 +99,61 @@ TT_FN void tt_exact_normalize(tt_accumulator *sum)
     tt_exact_normalize_into(sum, sum);
 }
 
-/* A number is `digits` * 2^`exponent` times the least f64. The top bit of the digits is set unless
- * all are 0, and the lowest also stands for all that were cut off. */
+/* Limbs `first` to `first + count - 1` of an accumulator whose others are 0, and then its three
+ * special counts, each `stride` words after the last. */
+typedef struct {
+    const tt_i64 *words;
+    int stride, first, count;
+} tt_limbs;
+
+TT_FN tt_limbs tt_limbs_of(const tt_accumulator *sum)
+{
+    const tt_limbs limbs = {(const tt_i64 *)sum, 1, 0, TT_LIMBS};
+    return limbs;
+}
+
+TT_FN tt_i64 tt_limb(tt_limbs limbs, int i)
+{
+    return limbs.words[(tt_i64)i * limbs.stride];
+}
+
+/* Only words `low` to `high` are not 0. There are few of them in most sums. */
+typedef struct {
+    int low, high;
+} tt_span;
+
+TT_COLD_FN tt_span tt_limbs_in_use(tt_limbs limbs)
+{
+    enum { BATCH = TT_BATCH_WORDS };
+    const int last = limbs.count + 2;
+    tt_span span = {last + 1, -1};
+    TT_ROLLED
+    for (int first = 0; first <= last; first += BATCH) {
+        tt_i64 words[BATCH];
+        for (int k = 0; k < BATCH; k++)
+            words[k] = tt_limb(limbs, first + k < last ? first + k : last);
+        for (int k = 0, i = first; k < BATCH; k++, i++) {
+            span.low = words[k] && i < span.low ? i : span.low;
+            span.high = words[k] && i <= last ? i : span.high;
+        }
+    }
+    return span;
+}
+
+/* A number is `digits` * 2^`exponent` times the weight of its limb 0. The top bit of the digits is
+ * set unless all are 0, and the lowest also stands for all that were cut off. */
 typedef struct {
     tt_u64 digits;
     int exponent;
 } tt_exact_lead;
 
-/* Of the limbs `low` to `high`, whose sum has the given sign. */
-TT_FN tt_exact_lead tt_exact_leading(const tt_i64 *limbs, int low, int high, tt_i64 sign)
+/* Of the magnitude of a sum that has the given sign. */
+TT_FN tt_exact_lead tt_exact_leading(tt_limbs limbs, tt_span span, tt_i64 sign)
 {
     tt_u64 carry = 0, window = 0, below = 0, top = 0, next = 0, rest = 0;
     int place = 0;
-    for (int i = low; i <= high + 1; i++) {
-        const tt_u64 limb = carry + (i <= high ? (tt_u64)limbs[i] * (tt_u64)sign : 0),
+    for (int i = span.low; i <= span.high + 1; i++) {
+        const tt_u64 limb = carry + (i <= span.high ? (tt_u64)tt_limb(limbs, i) * (tt_u64)sign : 0),
                      digit = limb & 0xffffffffU;
         if (digit)
             top = digit, next = window, rest = below, place = i;
@@ -117,30 +169,22 @@ TT_FN tt_exact_lead tt_exact_leading(const tt_i64 *limbs, int low, int high, tt_
     return lead;
 }
 
-/* Rounds `count` limbs, from number `first` on, which the three special counts follow. It goes to
- * nearest even, to `precision` bits of which none lies below bit `lowest`. */
-TT_COLD_FN tt_f64 tt_exact_round(const tt_i64 *limbs, int first, int count, int precision,
-                                 int lowest)
+/* Rounds to nearest even, to `precision` bits of which none lies below bit `lowest`. */
+TT_COLD_FN tt_f64 tt_exact_round(tt_limbs limbs, tt_span span, int precision, int lowest)
 {
-    const tt_f64 infinity = tt_f64_from_bits(0x7ffULL << 52);
-    const tt_i64 nans = limbs[count], ups = limbs[count + 1], downs = limbs[count + 2];
-    int low = count, high = -1;
-    TT_ROLLED
-    for (int i = 0; i < count; i++) {
-        low = limbs[i] && i < low ? i : low;
-        high = limbs[i] ? i : high;
-    }
-    if (nans || (ups && downs))
-        return tt_f64_from_bits(0x7ff8ULL << 48);
-    if (ups || downs)
+    if (span.high >= limbs.count) {
+        const tt_f64 infinity = tt_f64_from_bits(0x7ffULL << 52);
+        const tt_i64 ups = tt_limb(limbs, limbs.count + 1), downs = tt_limb(limbs, limbs.count + 2);
+        if (tt_limb(limbs, limbs.count) || (ups && downs))
+            return tt_f64_from_bits(0x7ff8ULL << 48);
         return ups ? infinity : -infinity;
-
+    }
     tt_i64 carry = 0;
-    for (int i = low; i <= high; i++)
-        carry = (tt_i64)((tt_u64)limbs[i] + (tt_u64)carry) >> 32;
+    for (int i = span.low; i <= span.high; i++)
+        carry = (tt_i64)((tt_u64)tt_limb(limbs, i) + (tt_u64)carry) >> 32;
     const tt_i64 sign = carry < 0 ? -1 : 1;
-    const tt_exact_lead lead = tt_exact_leading(limbs, low, high, sign);
-    const int exponent = 32 * first + lead.exponent,
+    const tt_exact_lead lead = tt_exact_leading(limbs, span, sign);
+    const int exponent = 32 * limbs.first + lead.exponent,
               cut = 64 - precision > lowest - exponent ? 64 - precision : lowest - exponent;
     if (cut > 64)
         return (tt_f64)sign * 0.0;
@@ -149,26 +193,26 @@ TT_COLD_FN tt_f64 tt_exact_round(const tt_i64 *limbs, int first, int count, int 
     return (tt_f64)sign * ldexp((tt_f64)(kept + up), exponent + cut - 1074);
 }
 
-TT_FN tt_f64 tt_limbs_round_f64(const tt_i64 *limbs, int first, int count)
+TT_FN tt_f64 tt_limbs_round_f64(tt_limbs limbs, tt_span span)
 {
-    return tt_exact_round(limbs, first, count, 53, 0);
+    return tt_exact_round(limbs, span, 53, 0);
 }
 
-TT_FN tt_f32 tt_limbs_round_f32(const tt_i64 *limbs, int first, int count)
+TT_FN tt_f32 tt_limbs_round_f32(tt_limbs limbs, tt_span span)
 {
-    const tt_f64 rounded = tt_exact_round(limbs, first, count, 24, 1074 - 149);
+    const tt_f64 rounded = tt_exact_round(limbs, span, 24, 1074 - 149);
     /* A GPU's conversion would pick other bits for NaN than a CPU's. */
     return rounded != rounded ? tt_f32_from_bits(0x7fc00000U) : (tt_f32)rounded;
 }
 
 TT_FN tt_f64 tt_exact_round_f64(const tt_accumulator *sum)
 {
-    return tt_limbs_round_f64((const tt_i64 *)sum, 0, TT_LIMBS);
+    return tt_limbs_round_f64(tt_limbs_of(sum), tt_limbs_in_use(tt_limbs_of(sum)));
 }
 
 TT_FN tt_f32 tt_exact_round_f32(const tt_accumulator *sum)
 {
-    return tt_limbs_round_f32((const tt_i64 *)sum, 0, TT_LIMBS);
+    return tt_limbs_round_f32(tt_limbs_of(sum), tt_limbs_in_use(tt_limbs_of(sum)));
 }
 
 /* Adds x to *sum and returns what rounding lost (Knuth's TwoSum). */

@@ -85,21 +85,6 @@ template <int BYTES> TT_FN void tt_deal(void *held)
     memcpy(held, dealt, 16);
 }
 
-/* The inverse. */
-template <int BYTES> TT_FN void tt_collect(void *held)
-{
-    typedef typename tt_unit<BYTES>::type unit;
-    unit dealt[16 / BYTES];
-    memcpy(dealt, held, 16);
-    __syncwarp();
-    TT_UNROLL
-    for (int k = 0; k < 16 / BYTES; k++)
-        ((unit *)tt_warp_tray())[32 * k + threadIdx.x % 32] = dealt[k];
-    __syncwarp();
-    const uint4 pack = tt_warp_tray()[threadIdx.x % 32];
-    memcpy(held, &pack, 16);
-}
-
 /* Bytes AT to AT + BYTES - 1 of the chunk of a struct that starts at `base`. */
 template <int AT, int BYTES> TT_FN void tt_chunk_read(tt_u32 (&chunk)[4], const char *base)
 {

@@ -6,8 +6,7 @@
 #define TT_FN static __device__ __forceinline__
 #define TT_COLD_FN static __device__ __noinline__
 #define TT_UNROLL _Pragma("unroll")
-#define TT_ROLLED                                                                                  \
-    _Pragma("unroll 12") /* a long loop off the hot path, which would be slow to compile */
+#define TT_ROLLED _Pragma("unroll 1") /* off the hot path, where code costs more than a loop */
 typedef signed char tt_i8;
 typedef unsigned char tt_u8;
 typedef short tt_i16;

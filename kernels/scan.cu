@@ -16,7 +16,7 @@ enum {
     WARPS = TT_THREADS / 32,
     LANES = 16 / sizeof(stored),
     TILE = TT_SCAN_TILE_BYTES / sizeof(stored),
-    ROUNDS = TILE / TT_THREADS / LANES,
+    PACKS = TILE / TT_THREADS / LANES, /* of each thread, side by side */
     RUN = TT_THREADS
 };
 
@@ -29,31 +29,65 @@ TT_FN stored *find(const tt_strided &view, tt_i64 element)
                                                        : view.stride[0]));
 }
 
-/* A warp moves 32 packs from element `first` on. If they are not `whole`, its threads take the
- * elements in turn, which keeps each access coalesced. */
-TT_FN void load(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count, stored none,
-                stored (&pack)[LANES])
+/* The tile waits in shared memory, which holds more of them than the registers could. This is where
+ * element `n` of a warp's part is. Each thread's packs are shuffled, to fall into different banks.
+ */
+TT_FN stored *staged(unsigned n)
 {
-    if (whole)
-        return tt_read<16>(pack, (const stored *)view.data + first + threadIdx.x % 32 * LANES);
-    TT_UNROLL
-    for (int lane = 0; lane < LANES; lane++) {
-        const tt_i64 at = first + 32 * lane + threadIdx.x % 32;
-        pack[lane] = at < count ? *find(view, at) : none;
-    }
+    __shared__ __align__(16) stored tile[TILE];
+    return tile + threadIdx.x / 32 * (TILE / WARPS) + (n ^ n / (PACKS * LANES) % PACKS * LANES);
 }
 
-TT_FN void store(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count,
-                 stored (&pack)[LANES])
+template <int BYTES> TT_FN void start_load(stored *to, const stored *from)
 {
-    if (whole)
-        return tt_write<16>((stored *)view.data + first + threadIdx.x % 32 * LANES, pack);
-    tt_deal<sizeof(stored)>(pack);
-    TT_UNROLL
-    for (int lane = 0; lane < LANES; lane++) {
-        const tt_i64 at = first + 32 * lane + threadIdx.x % 32;
-        if (at < count)
-            *find(view, at) = pack[lane];
+#if __CUDA_ARCH__ >= 800
+    const unsigned place = (unsigned)__cvta_generic_to_shared(to);
+    if constexpr (BYTES == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(BYTES)
+                     : "memory");
+#else
+    *(typename tt_unit<BYTES>::type *)to = *(const typename tt_unit<BYTES>::type *)from;
+#endif
+}
+
+/* A warp's part starts at element `first`. Its threads take the packs in turn if it is `whole`, and
+ * else the elements. */
+TT_FN void load(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count, stored none)
+{
+    if (whole) {
+        TT_UNROLL
+        for (unsigned k = 0, n = threadIdx.x % 32 * LANES; k < PACKS; k++, n += 32 * LANES)
+            start_load<16>(staged(n), find(view, first + n));
+    } else {
+        _Pragma("unroll 8") for (unsigned k = 0, n = threadIdx.x % 32; k < PACKS * LANES;
+                                 k++, n += 32)
+        {
+            if (first + n < count)
+                start_load<sizeof(stored)>(staged(n), find(view, first + n));
+            else
+                *staged(n) = none;
+        }
+    }
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncwarp();
+}
+
+TT_FN void store(const tt_strided &view, bool whole, tt_i64 first, tt_i64 count)
+{
+    __syncwarp();
+    if (whole) {
+        _Pragma("unroll 4") for (unsigned k = 0, n = threadIdx.x % 32 * LANES; k < PACKS;
+                                 k++, n += 32 * LANES) *
+            (uint4 *)find(view, first + n) = *(const uint4 *)staged(n);
+    } else {
+        _Pragma("unroll 4") for (unsigned n = threadIdx.x % 32;
+                                 n < TILE / WARPS && first + n < count; n += 32) *
+            find(view, first + n) = *staged(n);
     }
 }
 
@@ -113,7 +147,7 @@ TT_FN carried look_back(const tt_scan_arguments &scan, tt_u32 tile, carried tota
     return before;
 }
 
-extern "C" __global__ void __launch_bounds__(TT_THREADS)
+extern "C" __global__ void __launch_bounds__(TT_THREADS, __CUDA_ARCH__ >= 800 ? 6 : 1)
     tutti_scan(const __grid_constant__ tt_scan_arguments scan)
 {
     const tt_u32 tile = blockIdx.x;
@@ -128,27 +162,22 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
     const bool whole = TT_LAYOUT == TT_SCAN_PACKED && ((tt_i64)tile + 1) * TILE <= count;
     const tt_i64 first = (tt_i64)tile * TILE + threadIdx.x / 32 * (TILE / WARPS);
 
-    stored terms[ROUNDS][LANES];
-    TT_UNROLL
-    for (int round = 0; round < ROUNDS; round++)
-        load(scan.in, whole, first + round * 32 * LANES, count, (stored)none, terms[round]);
-    TT_UNROLL
-    for (int round = 0; round < ROUNDS && !whole; round++)
-        tt_collect<sizeof(stored)>(terms[round]);
-    carried start[ROUNDS], running = none; /* within the warp */
-    TT_UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
-        carried own = terms[round][0];
+    const unsigned own = threadIdx.x % 32 * PACKS * LANES;
+    stored terms[LANES];
+
+    load(scan.in, whole, first, count, (stored)none);
+    carried running = none;
+    _Pragma("unroll 4") for (int pack = 0; pack < PACKS; pack++)
+    {
+        tt_read<16>(terms, staged(own + pack * LANES));
         TT_UNROLL
-        for (int lane = 1; lane < LANES; lane++)
-            own = FOLD(own, terms[round][lane]);
-        own = FOLD(running, scan_warp(own));
-        start[round] = __shfl_up_sync(~0U, own, 1);
-        start[round] = threadIdx.x % 32 ? start[round] : running;
-        running = __shfl_sync(~0U, own, 31);
+        for (int lane = 0; lane < LANES; lane++)
+            running = FOLD(running, terms[lane]);
     }
-    if (threadIdx.x % 32 == 0)
+    running = scan_warp(running);
+    if (threadIdx.x % 32 == 31)
         of_warp[threadIdx.x / 32] = running;
+    running = __shfl_up_sync(~0U, running, 1);
     __syncthreads();
     carried total = none, before = none;
     for (unsigned warp = 0; warp < WARPS; warp++) {
@@ -157,15 +186,17 @@ extern "C" __global__ void __launch_bounds__(TT_THREADS)
     }
     before = FOLD(look_back(scan, tile, total, none), before);
 
-    TT_UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
-        running = FOLD(before, start[round]);
+    running = threadIdx.x % 32 ? FOLD(before, running) : before;
+    _Pragma("unroll 4") for (int pack = 0; pack < PACKS; pack++)
+    {
+        tt_read<16>(terms, staged(own + pack * LANES));
         TT_UNROLL
         for (int lane = 0; lane < LANES; lane++) {
-            const carried next = FOLD(running, terms[round][lane]);
-            terms[round][lane] = (stored)(scan.exclusive ? running : next);
+            const carried next = FOLD(running, terms[lane]);
+            terms[lane] = (stored)(scan.exclusive ? running : next);
             running = next;
         }
-        store(scan.out, whole, first + round * 32 * LANES, count, terms[round]);
+        tt_write<16>(staged(own + pack * LANES), terms);
     }
+    store(scan.out, whole, first, count);
 }

@@ -10,7 +10,7 @@
     X(collectives) X(many_ranks) X(transfers) X(groups) X(exact) X(zip) X(records) X(aggregates) X(rng) X(fft)   \
     X(programs) X(user) X(rebind) X(property) X(errors) X(distributions) X(generators) X(huge)     \
     X(fft_lengths) X(fft_accuracy) X(fft_callbacks) X(fft_fusion) X(dfft) X(fft_programs)          \
-    X(fft_plans) X(streams)
+    X(fft_plans) X(streams) X(layouts)
 /* clang-format on */
 #define DECLARE(name) extern const suite name##_suite;
 #define ENTRY(name) {#name, &name##_suite},
@@ -29,7 +29,8 @@ static bool is_wanted(const char *name, int argc, char **argv)
     for (int a = 1; a < argc; a++)
         if (strcmp(argv[a], name) == 0)
             return true;
-    return argc == 1 && !strstr("distributions generators huge", name) && /* slow, or large */
+    return argc == 1 &&
+           !strstr("distributions generators layouts huge", name) && /* slow, or large */
            !strstr(name, "fft_");
 }
 

@@ -271,7 +271,7 @@ static bool counts_elements(const tt_chain *chain, const tt_operand *bins)
 static void choose_bins(const tt_chain *chain, tt_grouping grouping, tt_chain_form *form)
 {
     enum { USUAL_ROOM = 6144, MOST_ROOM = 12288, FLOAT_SLOTS = 2 };
-    enum { ROUNDED_BY_A_BLOCK = 8192, FLOAT_ROUNDING = 16 };
+    enum { ROUNDED_BY_A_BLOCK = 8192, FLOAT_ROUNDING = 32 };
     int64_t slots = 0, rounding = 0;
     bool counts = true;
     if (!tt_chain_find(chain, TT_BINS))

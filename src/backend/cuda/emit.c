@@ -56,20 +56,40 @@ static void emit_elements(const tt_emitter *e, const char *column, int lanes)
     tt_emit_group(e, lanes);
 }
 
-/* The loose elements are those before the first tile, and then those after the last. */
-static void emit_spread_columns(const tt_emitter *e)
+/* Whole group `c0`, if the whole groups are counted from the row's element `start`. */
+static void emit_whole_group(const tt_emitter *e)
 {
     const int lanes = e->form->lanes;
-    EMIT("const tt_i64 start = -phase & %d;\nif (c0 < (%s)whole) {\n"
-         "const tt_i64 first = start + (tt_i64)(c0 / 32) * %d + c0 %% 32;\n",
-         lanes - 1, tt_index_type(e), 32 * lanes);
+    if (e->form->spread)
+        EMIT("const tt_i64 first = start + (tt_i64)(c0 / 32) * %d + c0 %% 32;\n", 32 * lanes);
+    else
+        EMIT("const tt_i64 first = start + (tt_i64)c0 * %d;\n", lanes);
     emit_elements(e, "first", lanes);
-    EMIT(
-        "} else {\nconst tt_i64 loose = c0 - whole, column = loose < start ? loose : loose + whole "
-        "* %d;\nif (column < row) {\n",
-        lanes);
+}
+
+/* Element `loose` of those before the whole groups, and then those after them. */
+static void emit_loose_element(const tt_emitter *e)
+{
+    EMIT("const tt_i64 column = loose < start ? loose : loose + whole * %d;\n"
+         "if (column < row) {\n",
+         e->form->lanes);
     emit_elements(e, "column", 1);
-    EMIT("}\n}\n");
+    EMIT("}\n");
+}
+
+static void emit_start(const tt_emitter *e)
+{
+    EMIT("const tt_i64 start = -phase & %d;\n", e->form->lanes - 1);
+}
+
+static void emit_spread_columns(const tt_emitter *e)
+{
+    emit_start(e);
+    EMIT("if (c0 < (%s)whole) {\n", tt_index_type(e));
+    emit_whole_group(e);
+    EMIT("} else {\nconst tt_i64 loose = c0 - whole;\n");
+    emit_loose_element(e);
+    EMIT("}\n");
 }
 
 void tt_emit_columns(const tt_emitter *e)
@@ -135,23 +155,68 @@ static void emit_heading(const tt_emitter *e, const char *name)
          name);
 }
 
+/* Opens a loop in which the grid's threads share out the numbers below `end`. */
+static void emit_grid_loop(const tt_emitter *e, const char *counter, const char *end)
+{
+    const char *type = tt_index_type(e);
+    EMIT("for (%s %s = thread; %s < (%s)%s; %s += threads) {\n", type, counter, counter, type, end,
+         counter);
+}
+
+/* Whether it does little but reduce one row, so that its speed is that of its loads. */
+static bool only_reduces(const tt_emitter *e)
+{
+    enum { HEAVIEST = 8 };
+    TT_EACH (operand, &e->chain->operands)
+        if (tt_operand_written(operand)
+                ? operand->role != TT_RESULT || operand->fold == TT_FOLD_EXACT_SUM
+                : !tt_operand_has_shape(operand))
+            return false;
+    return e->form->axes == 1 && e->form->lanes > 1 && tt_chain_weight(e->chain) <= HEAVIEST;
+}
+
+/* With no branch between them, the loads of several groups are in flight together. */
+static void emit_unrolled_row(const tt_emitter *e)
+{
+    const int depth = e->form->spread ? 2 : 4;
+    const char *type = tt_index_type(e);
+    tt_emit_rows(e, 0, -1);
+    emit_start(e);
+    EMIT("%s next = thread;\n_Pragma(\"unroll 1\") while (next + %d * threads < (%s)whole)\n"
+         "TT_UNROLL for (int k = 0; k < %d; k++, next += threads) {\nconst %s c0 = next;\n",
+         type, depth - 1, type, depth, type);
+    emit_whole_group(e);
+    EMIT("}\n_Pragma(\"unroll 1\") for (%s c0 = next; c0 < (%s)whole; c0 += threads) {\n", type,
+         type);
+    emit_whole_group(e);
+    EMIT("}\nconst tt_i64 left = row - whole * %d;\n", e->form->lanes);
+    emit_grid_loop(e, "loose", "left");
+    emit_loose_element(e);
+    EMIT("}\n");
+}
+
+static void emit_all_rows(const tt_emitter *e)
+{
+    emit_grid_loop(e, "group", "groups");
+    EMIT("%s c0 = group;\n", tt_index_type(e));
+    tt_emit_rows(e, 0, -1);
+    (e->form->spread ? emit_spread_columns : tt_emit_columns)(e);
+    EMIT("}\n");
+}
+
 void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *source)
 {
     const tt_emitter *e = &(tt_emitter){.chain = chain, .form = form, .source = source};
-    const char *type = tt_index_type(e);
     tt_emit_includes(e);
     EMIT("struct arguments { tt_chain_head head; tt_u64 word[%d]; };\n",
          form->words + !form->words);
     emit_heading(e, "tutti_chain");
     emit_extent(e);
     tt_emit_prologue(e);
-    EMIT("for (%s group = (%s)blockIdx.x * TT_THREADS + threadIdx.x; group < (%s)groups; "
-         "group += (%s)gridDim.x * TT_THREADS) {\n",
-         type, type, type, type);
-    EMIT("%s c0 = group;\n", type);
-    tt_emit_rows(e, 0, -1);
-    (form->spread ? emit_spread_columns : tt_emit_columns)(e);
-    EMIT("}\n");
+    EMIT("const %s threads = gridDim.x * TT_THREADS, thread = blockIdx.x * TT_THREADS + "
+         "threadIdx.x;\n",
+         tt_index_type(e));
+    (only_reduces(e) ? emit_unrolled_row : emit_all_rows)(e);
     tt_emit_epilogue(e);
     EMIT("}\n");
     if (!tt_chain_find(chain, TT_BINS) || form->rounds)

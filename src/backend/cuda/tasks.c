@@ -11,7 +11,7 @@ struct tt_task {
     int stages;
     const tt_chain *chain[TT_MAX_STAGES];
     uint16_t scalar_word[TT_MAX_STAGES];
-    tt_kernel *kernel;
+    tt_kernel *kernel; /* or NULL for a short fill */
     tt_grid grid;
     int64_t finishing_blocks; /* or 0 if no bins are left for a second kernel */
     tt_workspace *scratch, *bins, *frame;
@@ -88,6 +88,21 @@ static tutti_status load(tt_gpu *gpu, tt_digest key, tt_text *source, tt_task *t
     return tt_kernel_load(gpu, key, source, names, &task->kernel);
 }
 
+/* A block's last act is an atomic for each bin that it met, so it should meet each a few times. */
+static int64_t blocks_for_bins(const tt_gpu *gpu, const tt_chain *chain, const tt_chain_form *form,
+                               int64_t blocks)
+{
+    enum { FEWEST_TURNS = 4, TERMS_FOR_A_BIN = 4 };
+    int64_t bins = 0;
+    TT_EACH (operand, &chain->operands)
+        bins += operand->role == TT_BINS ? operand->view.axis[0].extent : 0;
+    const int64_t turns =
+        bins > form->bin_room
+            ? 1
+            : tt_max(FEWEST_TURNS, TERMS_FOR_A_BIN * bins / TT_THREADS / form->lanes);
+    return bins ? tt_max(blocks / turns, tt_min(blocks, gpu->multiprocessors)) : blocks;
+}
+
 static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
 {
     tt_chain_form form;
@@ -102,8 +117,9 @@ static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_tas
         TT_TRY(load(gpu, key, &source, task));
     }
     task->scalar_word[0] = form.scalar_word;
-    task->grid = tt_early_grid(
-        gpu, count_blocks(gpu, task, tt_divide_up(task->arguments->head.groups, TT_THREADS)));
+    const int64_t blocks = tt_divide_up(task->arguments->head.groups, TT_THREADS);
+    task->grid =
+        tt_early_grid(gpu, count_blocks(gpu, task, blocks_for_bins(gpu, chain, &form, blocks)));
     return TUTTI_OK;
 }
 
@@ -197,10 +213,38 @@ static tutti_status prepare_memory(tt_gpu *gpu, bool graphed, tt_task *task)
     return TUTTI_OK;
 }
 
+/* Whether it stores one scalar in a short, dense array. The driver does that sooner than a kernel
+ * could start. It takes patterns of up to 4 bytes, and narrower scalars would need converting. */
+static bool is_short_fill(const tt_chain *chain)
+{
+    enum { MOST_BYTES = 8 * TT_KIB };
+    const tt_operand *to = chain->operands.at;
+    if (chain->operands.count != 1 || chain->scalars.count != 1 || to->role != TT_ELEMENTS ||
+        to->condition || to->value[1] || chain->scalars.at->kind != TT_SCALAR_FIXED)
+        return false;
+    const tt_node *node = &chain->nodes.at[to->value[0]];
+    const int64_t size = tt_size_of(to->view.type), count = tt_view_count(&to->view);
+    node = node->code == TT_NODE_ROUND ? &chain->nodes.at[node->arg[0]] : node;
+    return node->code == TT_NODE_SCALAR && (size == 4 || chain->scalars.at->value.u64 == 0) &&
+           count > 0 && count * size <= MOST_BYTES && chain->loop[TUTTI_MAX_AXES - 1] == count &&
+           (count == 1 || to->step[TUTTI_MAX_AXES - 1] == size);
+}
+
+static tutti_status fill_short(const tt_gpu *gpu, const tt_chain *chain)
+{
+    const tutti_view *to = &chain->operands.at->view;
+    const size_t count = (size_t)tt_view_count(to), size = (size_t)tt_size_of(to->type);
+    return size == 4 ? TT_CU(cuMemsetD32Async, (CUdeviceptr)to->data, chain->scalars.at->value.u32,
+                             count, gpu->queue)
+                     : TT_CU(cuMemsetD8Async, (CUdeviceptr)to->data, 0, count * size, gpu->queue);
+}
+
 static tutti_status prepare_kernel(tt_gpu *gpu, const tt_op *op, bool graphed, tt_task *task)
 {
     for (; task->stages < tt_op_stages(op); task->stages++)
         task->chain[task->stages] = tt_op_stage(op, task->stages);
+    if (op->kind == TT_OP_CHAIN && !graphed && is_short_fill(op->chain))
+        return TUTTI_OK;
     TT_TRY(op->kind == TT_OP_CHAIN ? find_chain_kernel(gpu, op->chain, task)
                                    : find_lines_kernel(gpu, op->lines, task));
     return prepare_memory(gpu, graphed, task);
@@ -231,6 +275,8 @@ static tutti_status run(tt_backend *backend, tt_task *task)
     TT_ENTER(gpu, backend);
     if (!task->stages)
         return task->fft ? tt_cufft_run(gpu, task->fft) : tt_scan_run(gpu, &task->scan);
+    if (!task->kernel)
+        return fill_short(gpu, *task->chain);
     void *all[TT_MAX_STAGES + 1] = {&task->lines}, **parameters = all + (task->kind == TT_OP_CHAIN);
     for (int s = 0; s < task->stages; s++) {
         uint64_t *word = task->arguments[s].word + task->scalar_word[s];
