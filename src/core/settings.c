@@ -91,6 +91,8 @@ tutti_status tt_settings_read(const tutti_config *config, tt_settings *settings)
                        &settings->fftw_effort));
     settings->fftw_wisdom = setting("TUTTI_FFTW_WISDOM");
     settings->trace = setting("TUTTI_TRACE");
+    /* NVTX loads its tool from there, and does nothing without one. */
+    settings->profiled = setting("NVTX_INJECTION64_PATH") != NULL;
     settings->flight_folder = setting("TUTTI_FLIGHT_DIR");
     settings->backend = (tutti_backend)backend;
     settings->optimize = optimize;

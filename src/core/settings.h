@@ -11,6 +11,7 @@ typedef struct tt_settings {
     void *stream;
     double timeout, warn_after; /* in seconds; 0 for never */
     bool optimize;
+    bool profiled;             /* a tool takes NVTX ranges */
     bool bind;                 /* an unbound rank may be bound */
     bool singletons;           /* a launcher's tasks may each be an MPI job of their own */
     int fftw_effort;           /* estimate, measure, patient or exhaustive */

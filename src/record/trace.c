@@ -224,7 +224,7 @@ static tutti_status start_file(tt_trace *trace)
 
 tutti_status tt_trace_open(tt_session *session, tt_trace **opened)
 {
-    if (!session->settings.trace && !session->backend->device)
+    if (!session->settings.trace && !(session->backend->device && session->settings.profiled))
         return TUTTI_OK;
     tt_trace *trace = *opened =
         calloc(1, sizeof *trace + (session->settings.trace ? SPANS * sizeof(span) : 0));

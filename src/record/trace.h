@@ -1,5 +1,5 @@
-/* Spans around ops: NVTX ranges on a device, and with TUTTI_TRACE, a timeline in Chrome's format.
- */
+/* Spans around ops: NVTX ranges on a device under a profiler, and with TUTTI_TRACE, a timeline in
+ * Chrome's format. */
 #ifndef TT_RECORD_TRACE_H
 #define TT_RECORD_TRACE_H
 
