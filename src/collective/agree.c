@@ -314,7 +314,7 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
     tt_error error;
     error.status = TUTTI_OK;
     tt_error_keep(&error, refusal);
-    TT_TRY(tt_error_raise(&comm->failure));
+    TT_TRY(tt_comm_check(comm));
     tt_ledger_add(&comm->ledger,
                   (tt_signature){.call = recording ? TT_CALL_RECORDING : TT_CALL_GROUP}, site);
 

@@ -247,9 +247,8 @@ static tutti_status part_company(tutti_comm *comm)
 tutti_status tt_comm_close(tutti_comm *comm)
 {
     tt_error error = {0};
-    tt_watch_heed_alarms(comm->session);
-    tt_error_keep(&error, comm->failure.status == TUTTI_OK ? tt_comm_fail(comm, part_company(comm))
-                                                           : tt_error_raise(&comm->failure));
+    const tutti_status status = tt_comm_check(comm);
+    tt_error_keep(&error, status == TUTTI_OK ? tt_comm_fail(comm, part_company(comm)) : status);
     free_comm(comm);
     return tt_error_raise(&error);
 }
@@ -267,6 +266,7 @@ static void fail(tutti_comm *comm, tutti_status status, bool spread)
                        tutti_last_error());
     tt_error_keep(&alarm->cause, status);
     alarm->heeded = true;
+    atomic_store(&comm->troubled, true);
     if (first) /* else the watchdog has recorded where this rank was at the time */
         tt_flight_write_unasked(comm);
     tt_watchdog_unlock();
@@ -289,6 +289,14 @@ tutti_status tt_comm_fail_quietly(tutti_comm *comm, tutti_status status)
     if (status != TUTTI_OK && comm->failure.status == TUTTI_OK)
         fail(comm, status, false);
     return tt_error_raise(&comm->failure);
+}
+
+tutti_status tt_comm_heed_alarm(tutti_comm *comm)
+{
+    tt_watchdog_lock();
+    const tutti_status status = tt_error_raise(&comm->alarm.cause);
+    tt_watchdog_unlock();
+    return tt_comm_fail_quietly(comm, status);
 }
 
 tutti_status tt_comm_fail(tutti_comm *comm, tutti_status status)

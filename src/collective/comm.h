@@ -37,6 +37,7 @@ struct tutti_comm {
     int rank, size, tag;
     int transforms; /* distributed FFTs that were made on it, and still exist */
     int *session_rank;
+    atomic_bool troubled; /* it has failed, or the watchdog knows why it must */
     tt_error failure; /* once set, the answer to every call */
     tt_error refusal; /* the latest, and its sequence number */
     uint64_t refused;
@@ -80,6 +81,17 @@ tutti_status tt_comm_split(tutti_comm *parent, int color, int key, tutti_status 
 
 /* Collective, unless it has failed. The queue is drained and no graph uses it. Always frees it. */
 tutti_status tt_comm_close(tutti_comm *comm);
+
+/* Fails the communicator if the watchdog knows a cause. Returns the first failure, or TUTTI_OK. */
+tutti_status tt_comm_heed_alarm(tutti_comm *comm);
+
+/* The same, at the cost of one load. Every call begins with it, as some never wait. */
+static inline tutti_status tt_comm_check(tutti_comm *comm)
+{
+    return __builtin_expect(atomic_load_explicit(&comm->troubled, memory_order_relaxed), 0)
+               ? tt_comm_heed_alarm(comm)
+               : TUTTI_OK;
+}
 
 /* If `status` is an error, makes it and the thread's message the communicator's first failure, and
  * tells the other ranks. Returns the first failure, or TUTTI_OK. */

@@ -1,5 +1,6 @@
 #include "collective/notes.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -12,12 +13,15 @@ enum { NOTE_TAG = 0, WINDOW = 32 };
  * in question goes on first. */
 static const double INQUIRY_TIME = 2, HEAD_START = 0.5;
 
+/* Seconds that a rank waits for a summons before it judges, for each doubling of its number. */
+static const double DEFERENCE = 0.1;
+
 /* Seconds that a roll call waits. */
 static const double ROLL_TIME = 1;
 
 /* All of a note fits MPI's eager limit, so it arrives even if its sender stops calling MPI. */
 typedef struct {
-    enum { POSITION, TESTIMONY, FAILURE, PIECES, ROLL_CALL, PRESENT } kind;
+    enum { POSITION, COMPLAINT, SUMMONS, TESTIMONY, FAILURE, PIECES, ROLL_CALL, PRESENT } kind;
     int32_t from;
     uint64_t comm, sequence, chain;
     uint64_t queued[2]; /* the sender's transfers with the recipient */
@@ -35,6 +39,7 @@ struct tt_note {
     MPI_Request request; /* of one that is sent, */
     int to;              /* and its recipient in the session */
     double arrival;      /* of one that is received */
+    bool answered;       /* of a summons */
 };
 
 static tutti_status post_in_session(tt_session *session, int to, const letter *contents)
@@ -263,10 +268,10 @@ static bool is_explained(tutti_comm *comm)
         if (is_refusal(comm, other) && history_differs(comm, other))
             return blame_refusal(comm, other) != TUTTI_OK;
     }
-    return false;
+    return tt_comm_check(comm) != TUTTI_OK;
 }
 
-static tutti_status inquire(tutti_comm *comm, uint64_t focus)
+static letter testimony_of(const tutti_comm *comm, uint64_t focus)
 {
     letter own = {.kind = TESTIMONY, .focus = focus};
     own.sequence = focus < comm->ledger.sequence ? focus : comm->ledger.sequence;
@@ -275,16 +280,47 @@ static tutti_status inquire(tutti_comm *comm, uint64_t focus)
         if (entry)
             own.claims[(own.sequence - back) % WINDOW] = tt_claim_of(entry->signature, entry->site);
     }
-    post_to_all(comm, &own);
-    const double end = tt_now() + INQUIRY_TIME;
+    return own;
+}
+
+/* Returns whether any rank has summoned this one. */
+static bool testify(tutti_comm *comm)
+{
+    bool summoned = false;
+    TT_EACH (note, &comm->session->inbox) {
+        const letter *summons = &(*note)->letter;
+        if (summons->kind != SUMMONS || summons->comm != comm->id)
+            continue;
+        summoned = true;
+        if (!(*note)->answered) {
+            const letter own = testimony_of(comm, summons->focus);
+            (*note)->answered = post(comm, summons->from, &own) == TUTTI_OK;
+        }
+    }
+    return summoned;
+}
+
+/* One rank judges for all, so that the notes are few: it summons the others, and sends them its
+ * verdict. That is rank 0, unless it is not in a wait. Then others step in, the lower ones first. */
+static tutti_status inquire(tutti_comm *comm, uint64_t focus)
+{
+    const double start = tt_now(), turn = DEFERENCE * log2(1 + comm->rank);
+    double end = INFINITY; /* once this rank judges */
+    post(comm, 0, &(letter){.kind = COMPLAINT, .sequence = focus, .focus = focus});
     while (collect(comm->session) == TUTTI_OK) {
         if (is_explained(comm))
             return tt_error_raise(&comm->failure);
+        const double judged_by = testify(comm) ? 2 * INQUIRY_TIME : 0;
+        if (isinf(end) && tt_now() >= start + judged_by + turn) {
+            post_to_all(comm, &(letter){.kind = SUMMONS, .sequence = focus, .focus = focus});
+            end = tt_now() + INQUIRY_TIME;
+        }
         if (count_testimonies(comm) >= comm->size - 1 || tt_now() > end)
             break;
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     }
-    return tt_comm_fail_quietly(comm, judge(comm, &own));
+    const letter own = testimony_of(comm, focus);
+    return tt_comm_fail(comm, judge(comm, &own));
 }
 
 tutti_status tt_notes_inquire(tutti_comm *comm)
@@ -324,7 +360,7 @@ static bool act_on(tutti_comm *comm, const tt_note *note)
             known[side] = known[side] > other->pieces[!side] ? known[side] : other->pieces[!side];
     } else if (other->kind == FAILURE) {
         (void)adopt_failure(comm, other);
-    } else if (other->kind == TESTIMONY) {
+    } else if (other->kind == COMPLAINT || other->kind == SUMMONS) {
         if (!ahead || tt_now() > note->arrival + HEAD_START)
             (void)inquire(comm, other->focus);
         return false;

@@ -23,7 +23,7 @@ void tt_notes_send_failure(tutti_comm *comm, int peer);
 /* Tells a peer how many pieces of their paced transfers this rank has queued. */
 tutti_status tt_notes_send_pieces(tutti_comm *comm, int peer);
 
-/* This rank has seen a history that differs from its own. Asks all ranks for theirs, and fails the
+/* This rank has seen a history that differs from its own. Has all ranks' compared, and fails the
  * communicator with the first difference. */
 tutti_status tt_notes_inquire(tutti_comm *comm);
 

@@ -17,13 +17,11 @@ static const double YIELD_AFTER = 100e-6, SLEEP_AFTER = 0.2, FIRST_AUDIT = 0.1;
  * When a rank has begun to look into a timeout, the others give it time to come to its verdict. */
 static const double LONGEST_GAP = 3, TIME_FOR_VERDICT = 3;
 
-static const char QUEUE[] = "its queue on the GPU";
-
 /* The communicator whose ranks can be asked about a wait, or NULL. */
 static tutti_comm *scene_of(const tt_waiter *waiter)
 {
     const tt_session *session = waiter->session;
-    return waiter->what == QUEUE && session->comms.count ? session->comms.at[0] : waiter->comm;
+    return waiter->on_queue && session->comms.count ? session->comms.at[0] : waiter->comm;
 }
 
 static tt_stall stall_of(const tt_waiter *waiter, const tutti_comm *comm)
@@ -195,7 +193,8 @@ tutti_status tt_queue_test(tt_session *session, uint64_t mark, bool *done)
 
 tutti_status tt_queue_wait(tt_session *session, uint64_t mark)
 {
-    tt_waiter waiter = tt_waiter_for_session(session, QUEUE);
+    tt_waiter waiter = tt_waiter_for_session(session, "its queue on the GPU");
+    waiter.on_queue = true;
     for (bool done = false;;) {
         TT_TRY(tt_queue_test(session, mark, &done));
         if (done)

@@ -11,6 +11,7 @@ typedef struct tt_waiter {
     const char *what;            /* is awaited, unless that is other ranks of `comm` */
     const tt_transfer *transfer; /* or NULL */
     int peer;                    /* or -1 */
+    bool on_queue;               /* it waits for the GPU */
     unsigned spins;
     /* The rest is set once the wait has proved slow. */
     double start, last_look, next_audit;

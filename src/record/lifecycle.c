@@ -63,7 +63,7 @@ static tutti_status require_mpi(const char *function)
 tutti_status tutti_comm_split(tutti_comm *parent, int color, int key, tutti_comm **comm)
 {
     TT_REQUIRE(parent);
-    TT_TRY(tt_error_raise(&parent->failure));
+    TT_TRY(tt_comm_check(parent));
     TT_TRY(tt_require_closed(parent->session->recorder, __func__));
     TT_TRY(require_mpi(__func__));
     tutti_status refusal = TUTTI_OK;

@@ -26,6 +26,7 @@ static bool sound_alarm(tutti_comm *comm, tutti_status status, bool found_here)
     tt_error_keep(&comm->alarm.cause, status);
     comm->alarm.found_here = found_here;
     comm->alarm.time = tt_now();
+    atomic_store(&comm->troubled, true);
     atomic_store(&comm->session->alarmed, true);
     tt_flight_write_unasked(comm);
     return true;

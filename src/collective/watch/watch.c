@@ -210,12 +210,8 @@ void tt_watch_heed_alarms(tt_session *session)
 {
     if (!atomic_load(&session->alarmed) || !atomic_exchange(&session->alarmed, false))
         return;
-    TT_EACH (comm, &session->comms) {
-        tt_watchdog_lock();
-        const tutti_status status = tt_error_raise(&(*comm)->alarm.cause);
-        tt_watchdog_unlock();
-        (void)tt_comm_fail_quietly(*comm, status);
-    }
+    TT_EACH (comm, &session->comms)
+        (void)tt_comm_check(*comm);
 }
 
 /* Returns whether any rank has yet to answer. `letter` is NULL if none is to be asked again. */
