@@ -92,11 +92,6 @@ tutti_status tt_agree_on_error(tutti_comm *comm, tutti_status status)
                    first.message);
 }
 
-static bool is_pairwise(const tt_collective *op)
-{
-    return op->ragged && op->pattern != TT_ALLGATHER && op->pattern != TT_REDUCE_SCATTER;
-}
-
 /* How many elements this rank sends to `peer`, or expects from it. */
 static int64_t count_with(const tt_collective *op, bool sending, int peer)
 {
@@ -111,7 +106,7 @@ static uint64_t pair_balance(const tt_collective *op, uint64_t salt)
 {
     const uint64_t me = (uint64_t)op->comm->rank;
     uint64_t balance = 0;
-    for (int peer = 0; is_pairwise(op) && peer < op->comm->size; peer++) {
+    for (int peer = 0; tt_is_pairwise(op) && peer < op->comm->size; peer++) {
         balance ^=
             tt_hash(tt_hash(salt, me << 32 | (uint64_t)peer), (uint64_t)count_with(op, true, peer));
         balance ^= tt_hash(tt_hash(salt, (uint64_t)peer << 32 | me),
@@ -139,14 +134,8 @@ static tutti_status blame_pair(const tt_collective *op, const char *site)
         tt_comm_fail(comm, host_blocks(comm, TT_ALLTOALL, sent, sizeof *sent, offered));
     for (int peer = 0; peer < comm->size && status == TUTTI_OK; peer++)
         if (offered[peer].count != count_with(op, false, peer))
-            status = tt_fail(
-                TUTTI_ERR_MISMATCH,
-                "ranks disagree on collective %llu (%s): rank %d (node %s, %s) sends %lld elements "
-                "to rank %d (node %s, %s), which expects %lld",
-                (unsigned long long)comm->ledger.sequence, tt_call_name(call.signature), peer,
-                tt_host_of(comm, peer), offered[peer].call.site, (long long)offered[peer].count,
-                comm->rank, tt_host_of(comm, comm->rank), call.site,
-                (long long)count_with(op, false, peer));
+            status = tt_report_pair(comm, &call, peer, &offered[peer].call, offered[peer].count,
+                                    count_with(op, false, peer));
     free(sent);
     if (comm->failure.status != TUTTI_OK)
         return status;
@@ -344,7 +333,7 @@ tutti_status tt_agree_on_list(tutti_comm *comm, bool recording, const char *site
     if (pledges[HASH].bits & pledges[COMPLEMENT].bits)
         mismatch = blame_item(comm, recording, site, items, count);
     for (size_t k = 0; k < count && mismatch == TUTTI_OK && pledges[LONGEST_AND_PAIRS].balance; k++)
-        if (is_pairwise(&items[k].op->collective))
+        if (tt_is_pairwise(&items[k].op->collective))
             mismatch = blame_pair(&items[k].op->collective, items[k].op->site);
     if (mismatch != TUTTI_OK)
         return recording ? mismatch : tt_comm_fail_quietly(comm, mismatch);

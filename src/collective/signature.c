@@ -11,7 +11,7 @@ tt_signature tt_signature_of(const tt_collective *op, int ranks)
                               (uint8_t)op->type,        (uint8_t)op->reduction,
                               op->root + op->transform, op->count};
     if (op->ragged) {
-        /* Where only pairs of ranks know a count, tt_pair_balance checks it instead. */
+        /* Where only pairs of ranks know a count, agree.c checks it instead. */
         const int64_t *shared = op->pattern == TT_ALLGATHER        ? op->recv.counts
                                 : op->pattern == TT_REDUCE_SCATTER ? op->send.counts
                                                                    : NULL;
@@ -233,6 +233,17 @@ tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, 
     tt_set_message("%s", text.status == TUTTI_OK ? tt_text_string(&text) : "ranks disagree");
     tt_text_free(&text);
     return TUTTI_ERR_MISMATCH;
+}
+
+tutti_status tt_report_pair(const tutti_comm *comm, const tt_claim *own, int sender,
+                            const tt_claim *theirs, int64_t sent, int64_t expected)
+{
+    return tt_fail(TUTTI_ERR_MISMATCH,
+                   "ranks disagree on collective %llu (%s): rank %d (node %s, %s) sends %lld "
+                   "elements to rank %d (node %s, %s), which expects %lld",
+                   (unsigned long long)comm->ledger.sequence, tt_call_name(own->signature), sender,
+                   tt_host_of(comm, sender), theirs->site, (long long)sent, comm->rank,
+                   tt_host_of(comm, comm->rank), own->site, (long long)expected);
 }
 
 tutti_status tt_report_stray(const tutti_comm *comm, const tt_stray *stray)

@@ -30,6 +30,12 @@ typedef struct tt_signature {
 
 tt_signature tt_signature_of(const tt_collective *op, int ranks);
 
+/* Whether only pairs of ranks know its counts, which are then not in its signature. */
+static inline bool tt_is_pairwise(const tt_collective *op)
+{
+    return op->ragged && (tt_patterns[op->pattern].rooted || op->pattern == TT_ALLTOALL);
+}
+
 static inline tt_signature tt_signature_of_transfer(const tt_transfer *t)
 {
     return (tt_signature){.call = t->sending ? TT_SEND : TT_RECV,
@@ -140,6 +146,10 @@ bool tt_claims_differ(const tt_claim *claims, int ranks);
 
 /* Sets the message for claims that differ, one for each rank. `what` is like "collective 7". */
 tutti_status tt_report_mismatch(const tutti_comm *comm, const tt_claim *claims, const char *what);
+
+/* The same for a v-form in which this rank expects another count than `sender` has for it. */
+tutti_status tt_report_pair(const tutti_comm *comm, const tt_claim *own, int sender,
+                            const tt_claim *theirs, int64_t sent, int64_t expected);
 
 /* One end of a send or a receive that has no other. */
 typedef struct tt_stray {
