@@ -98,7 +98,7 @@ tutti_status tt_device_comm_disconnect(tutti_comm *comm)
     if (!comm->gpu)
         return TUTTI_OK;
     tt_wires_start_closing(comm, false);
-    TT_TRY(tt_wires_finish_closing(comm));
+    TT_TRY(tt_wires_finish_closing(comm, true));
     unpin(comm);
     if (comm->id == 0)
         tt_imports_close(comm->session);
@@ -165,7 +165,7 @@ void tt_device_comm_free(tutti_comm *comm)
     if (!gpu)
         return;
     tt_wires_start_closing(comm, true);
-    (void)tt_wires_finish_closing(comm);
+    (void)tt_wires_finish_closing(comm, false);
     /* After a failure, queues may still look at the flags, so those go with the session. */
     if (gpu->disconnected && comm->device.layout.local == 0) {
         tt_arena_free(&comm->session->cpu->arena, &gpu->signals);

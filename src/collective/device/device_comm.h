@@ -10,8 +10,9 @@ typedef struct tt_wire_job tt_wire_job;
 typedef struct tt_cable {
     uint64_t key; /* see wires.c */
     tt_wire *wire;
-    int *places;               /* by island: its member's rank in the wire; NULL for a pair's */
-    tt_wire_job *interruption; /* by the watchdog, or NULL */
+    int *places;         /* by island: its member's rank in the wire; NULL for a pair's */
+    tt_wire_job *ending; /* room for its closing and its interruption, which must not fail */
+    bool interrupted;    /* by the watchdog */
 } tt_cable;
 
 /* `aborted`, `host_flags` and `cables` change only under the watchdog's lock. */

@@ -13,6 +13,8 @@
 #include "collective/watch/thread.h"
 #include "collective/watch/watch.h"
 
+#include <math.h>
+
 /* NCCL blocks with no deadline when it sets up or tears down. So those
  * calls get a thread that can be left behind. */
 struct tt_wire_job {
@@ -31,10 +33,8 @@ static void *work(void *argument)
 {
     tt_wire_job *job = argument;
     const tt_device_ops *device = job->backend->device;
-    if (job->interruption) {
+    if (job->interruption)
         pthread_join(job->interruption->thread, NULL);
-        free(job->interruption);
-    }
     if (job->action == OPEN)
         tt_error_keep(&job->error, device->wire_open(job->backend, &job->id, job->ranks, job->rank,
                                                      job->sender, &job->wire));
@@ -46,27 +46,18 @@ static void *work(void *argument)
     return NULL;
 }
 
-static tutti_status start_job(const tt_wire_job *description, tt_wire_job **started)
+static tutti_status start_job(tt_wire_job *job, const tt_wire_job *description)
 {
-    tt_wire_job *job = malloc(sizeof *job);
-    if (!job)
-        return tt_out_of_memory("an NCCL communicator");
     memcpy(job, description, sizeof *job);
-    const tutti_status status = tt_thread_start(&job->thread, work, job, "NCCL");
-    if (status == TUTTI_OK)
-        *started = job;
-    else
-        free(job);
-    return status;
+    return tt_thread_start(&job->thread, work, job, "NCCL");
 }
 
-static tutti_status finish_job(tt_wire_job *job, tt_waiter waiter, tt_wire **wire)
+/* Frees the job, or leaves it behind if the wait fails or the time `end` comes. */
+static tutti_status finish_job(tt_wire_job *job, tt_waiter waiter, double end, tt_wire **wire)
 {
-    /* An abort that hangs must not keep a failed job from exiting. */
-    const double end = tt_now() + 10;
     while (!atomic_load(&job->finished)) {
         tutti_status status = tt_waiter_pause(&waiter);
-        if (status == TUTTI_OK && job->action == ABORT && tt_now() > end)
+        if (status == TUTTI_OK && tt_now() > end)
             status = tt_fail(TUTTI_ERR_TIMEOUT, "NCCL did not abort");
         if (status != TUTTI_OK) {
             pthread_detach(job->thread);
@@ -91,8 +82,7 @@ static tutti_status open_wire(const tt_team *team, int sender, tt_wire **wire)
                                .action = OPEN,
                                .ranks = team->size,
                                .rank = team->me,
-                               .sender = sender},
-                *job = NULL;
+                               .sender = sender};
     const tt_side id = tt_one_block(&description.id, sizeof description.id);
     if (team->me == 0)
         TT_TRY(backend->device->wire_make_id(backend, &description.id));
@@ -100,10 +90,17 @@ static tutti_status open_wire(const tt_team *team, int sender, tt_wire **wire)
         team,
         &(tt_call){
             .pattern = TT_BROADCAST, .type = TUTTI_U8, .count = id.count, .send = id, .recv = id}));
-    TT_TRY(start_job(&description, &job));
+    tt_wire_job *job = malloc(sizeof *job);
+    if (!job)
+        return tt_out_of_memory("an NCCL communicator");
+    const tutti_status status = start_job(job, &description);
+    if (status != TUTTI_OK) {
+        free(job);
+        return status;
+    }
     tt_waiter waiter = tt_waiter_for_rank(comm, team->size == 2 ? team->members[!team->me] : -1);
     waiter.what = "NCCL to connect";
-    return finish_job(job, waiter, wire);
+    return finish_job(job, waiter, INFINITY, wire);
 }
 
 static tutti_status add_cable(tutti_comm *comm, const tt_team *team, int sender, tt_cable cable)
@@ -113,9 +110,13 @@ static tutti_status add_cable(tutti_comm *comm, const tt_team *team, int sender,
     tt_watchdog_unlock();
     if (status == TUTTI_OK)
         status = tt_reserve(&comm->gpu->closing, comm->gpu->cables.count + 1);
+    cable.ending = calloc(2, sizeof *cable.ending);
+    if (status == TUTTI_OK && !cable.ending)
+        status = tt_out_of_memory("an NCCL communicator");
     if (status == TUTTI_OK)
         status = open_wire(team, sender, &cable.wire);
     if (status != TUTTI_OK) {
+        free(cable.ending);
         free(cable.places);
         return status;
     }
@@ -243,11 +244,11 @@ tutti_status tt_wires_check(tutti_comm *comm)
 void tt_wires_interrupt(tutti_comm *comm)
 {
     TT_EACH (cable, &comm->gpu->cables)
-        if (!cable->interruption)
-            (void)start_job(&(tt_wire_job){.backend = comm->session->backend,
-                                           .action = INTERRUPT,
-                                           .wire = cable->wire},
-                            &cable->interruption);
+        if (!cable->interrupted)
+            cable->interrupted =
+                start_job(&cable->ending[1], &(tt_wire_job){.backend = comm->session->backend,
+                                                            .action = INTERRUPT,
+                                                            .wire = cable->wire}) == TUTTI_OK;
 }
 
 void tt_wires_start_closing(tutti_comm *comm, bool abort)
@@ -256,24 +257,32 @@ void tt_wires_start_closing(tutti_comm *comm, bool abort)
     tt_watchdog_lock();
     TT_EACH (cable, &gpu->cables) {
         const tt_wire_job description = {.backend = comm->session->backend,
-                                         .action = abort || cable->interruption ? ABORT : CLOSE,
+                                         .action = abort || cable->interrupted ? ABORT : CLOSE,
                                          .wire = cable->wire,
-                                         .interruption = cable->interruption};
-        if (start_job(&description, &gpu->closing.at[gpu->closing.count]) == TUTTI_OK)
-            gpu->closing.count++;
+                                         .interruption =
+                                             cable->interrupted ? &cable->ending[1] : NULL};
+        if (start_job(cable->ending, &description) == TUTTI_OK)
+            gpu->closing.at[gpu->closing.count++] = cable->ending;
+        else
+            tt_abandon(cable->ending);
         free(cable->places);
     }
     gpu->cables.count = 0;
     tt_watchdog_unlock();
 }
 
-tutti_status tt_wires_finish_closing(tutti_comm *comm)
+tutti_status tt_wires_finish_closing(tutti_comm *comm, bool in_good_order)
 {
     tt_device_comm *gpu = comm->gpu;
+    tt_waiter waiter = tt_waiter_for_session(comm->session, "NCCL to shut down");
+    waiter.comm = in_good_order ? comm : NULL;
+    /* An abort that hangs must not keep a failed job from exiting. */
+    const double end = in_good_order ? INFINITY : tt_now() + 10;
+    tt_error error = {0};
     while (gpu->closing.count) {
         tt_wire *closed = NULL;
-        TT_TRY(finish_job(gpu->closing.at[--gpu->closing.count],
-                          tt_waiter_for_session(comm->session, "NCCL to shut down"), &closed));
+        tt_error_keep(&error,
+                      finish_job(gpu->closing.at[--gpu->closing.count], waiter, end, &closed));
     }
-    return TUTTI_OK;
+    return tt_error_raise(&error);
 }

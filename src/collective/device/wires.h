@@ -21,8 +21,9 @@ tutti_status tt_wires_check(tutti_comm *comm);
 /* For the watchdog, under its lock: starts to abort the wires, which must still be closed. */
 void tt_wires_interrupt(tutti_comm *comm);
 
-/* Closing ends only once no graph uses the wire, so it has two halves. */
+/* Closing ends only once no graph uses the wire, so it has two halves. In good order, it
+ * is a wait on the communicator like any other. */
 void tt_wires_start_closing(tutti_comm *comm, bool abort);
-tutti_status tt_wires_finish_closing(tutti_comm *comm);
+tutti_status tt_wires_finish_closing(tutti_comm *comm, bool in_good_order);
 
 #endif
