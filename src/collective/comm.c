@@ -241,7 +241,8 @@ static tutti_status part_company(tutti_comm *comm)
     tt_ledger_add(&comm->ledger, (tt_signature){.call = TT_CALL_DESTROY}, "tutti_comm_destroy");
     TT_TRY(tt_agree_to_close(comm));
     TT_TRY(tt_device_comm_disconnect(comm));
-    return tt_board_leave(comm);
+    TT_TRY(tt_board_leave(comm));
+    return comm->id == 0 ? tt_session_disconnect(comm->session, comm) : TUTTI_OK;
 }
 
 tutti_status tt_comm_close(tutti_comm *comm)

@@ -38,8 +38,8 @@ struct tutti_comm {
     int transforms; /* distributed FFTs that were made on it, and still exist */
     int *session_rank;
     atomic_bool troubled; /* it has failed, or the watchdog knows why it must */
-    tt_error failure; /* once set, the answer to every call */
-    tt_error refusal; /* the latest, and its sequence number */
+    tt_error failure;     /* once set, the answer to every call */
+    tt_error refusal;     /* the latest, and its sequence number */
     uint64_t refused;
     tt_fabric host; /* carries agreement, and on the CPU the data too */
     tt_fabric device;

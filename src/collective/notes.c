@@ -44,7 +44,7 @@ struct tt_note {
 
 static tutti_status post_in_session(tt_session *session, int to, const letter *contents)
 {
-    if (to == session->rank)
+    if (to == session->rank || session->closing)
         return TUTTI_OK;
     TT_TRY(tt_reserve(&session->outbox, session->outbox.count + 1));
     tt_note *note = malloc(sizeof *note);
@@ -301,7 +301,8 @@ static bool testify(tutti_comm *comm)
 }
 
 /* One rank judges for all, so that the notes are few: it summons the others, and sends them its
- * verdict. That is rank 0, unless it is not in a wait. Then others step in, the lower ones first. */
+ * verdict. That is rank 0, unless it is not in a wait. Then others step in, the lower ones first.
+ */
 static tutti_status inquire(tutti_comm *comm, uint64_t focus)
 {
     const double start = tt_now(), turn = DEFERENCE * log2(1 + comm->rank);
@@ -381,7 +382,7 @@ static void post_for_set_up(tt_session *session, int to, letter contents)
 {
     contents.comm = SET_UP;
     contents.from = session->rank;
-    for (int r = 0; r < session->size && !session->closing; r++)
+    for (int r = 0; r < session->size; r++)
         if (to < 0 || r == to)
             post_in_session(session, r, &contents);
 }

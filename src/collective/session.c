@@ -4,10 +4,19 @@
 #include "collective/notes.h"
 #include "collective/place.h"
 #include "collective/wait.h"
+#include "collective/watch/life.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+
+/* What each rank tells the others first, before anything that is slow or may crash. */
+typedef struct {
+    char host[TT_HOST_NAME_BYTES];
+    uint64_t host_id;
+    tt_arena_address arena;
+    bool mortal;
+} greeting;
 
 /* What each rank tells the others once it is placed. */
 typedef struct {
@@ -30,9 +39,9 @@ tutti_status tt_mpi_status(int code, const char *function)
 
 /* MPI cannot cancel a collective. After a timeout it may still write to its buffers, so they and
  * the session are left allocated. */
-static tutti_status finish(tt_session *session, MPI_Request *request, const char *what)
+static tutti_status await(tt_waiter waiter, MPI_Request *request)
 {
-    tt_waiter waiter = tt_waiter_for_session(session, what);
+    tt_session *session = waiter.session;
     for (int done = 0;;) {
         tutti_status status = TT_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
         if (status == TUTTI_OK && done)
@@ -44,6 +53,11 @@ static tutti_status finish(tt_session *session, MPI_Request *request, const char
             return status;
         }
     }
+}
+
+static tutti_status finish(tt_session *session, MPI_Request *request, const char *what)
+{
+    return await(tt_waiter_for_session(session, what), request);
 }
 
 static bool is_stranded(const tt_session *session)
@@ -147,12 +161,9 @@ static tutti_status settle_on_host(tt_session *session, const tt_whereabouts *al
 {
     tt_placement *placement = &session->placement;
     mine->reaches_peers = true;
-    for (int r = 0; r < session->size; r++) {
-        memcpy(session->peers[r].host, all[r].host.name, TT_HOST_NAME_BYTES);
-        if (r != session->rank && all[r].host.id == all[session->rank].host.id &&
-            !tt_peer_arena_open(&session->peers[r].arena, all[r].arena))
-            mine->reaches_peers = false;
-    }
+    for (int r = 0; r < session->size; r++)
+        if (r != session->rank && all[r].host.id == all[session->rank].host.id)
+            mine->reaches_peers &= session->peers[r].arena.descriptor >= 0;
     placement->reaches_peers = mine->reaches_peers;
     TT_TRY(tt_settings_pretend_node(placement->local_rank, placement->local_size,
                                     &mine->pretend_node));
@@ -208,7 +219,7 @@ static tutti_status meet_device_peers(tt_session *session, const holdings *held)
     return TUTTI_OK;
 }
 
-static tutti_status start_alone(tt_session *session, tt_whereabouts *mine)
+static tutti_status start_alone(tt_session *session, greeting *mine)
 {
     session->peers = calloc((size_t)session->size, sizeof *session->peers);
     if (!session->peers)
@@ -218,21 +229,51 @@ static tutti_status start_alone(tt_session *session, tt_whereabouts *mine)
     TT_TRY(tt_cpu_open(&session->settings, &session->cpu));
     session->backend = session->host_heap.backend = &session->cpu->base;
     session->heap = &session->host_heap;
+    tt_host host;
+    tt_host_identify(&host);
+    memcpy(mine->host, host.name, sizeof mine->host);
+    mine->host_id = host.id;
     mine->arena = session->cpu->arena.address;
+    mine->mortal = tt_life_begin(&session->cpu->arena);
     return TUTTI_OK;
 }
 
-static tutti_status start(tt_session *session, MPI_Comm mpi, tutti_status status)
+static void meet_neighbours(tt_session *session, const greeting *all)
+{
+    const greeting *mine = &all[session->rank];
+    for (int r = 0; r < session->size; r++) {
+        tt_peer *peer = &session->peers[r];
+        memcpy(peer->host, all[r].host, sizeof peer->host);
+        /* A process does not see its own locks. */
+        peer->mortal = r != session->rank && all[r].host_id == mine->host_id &&
+                       tt_peer_arena_open(&peer->arena, all[r].arena) && all[r].mortal &&
+                       all[r].arena.pid != mine->arena.pid;
+    }
+}
+
+/* No rank goes on until its neighbours would notice its death. */
+static tutti_status greet(tt_session *session, tutti_status status)
+{
+    greeting mine = {0}, *all = calloc((size_t)session->size, sizeof *all);
+    if (status == TUTTI_OK && !all)
+        status = tt_out_of_memory("the table of ranks");
+    if (status == TUTTI_OK)
+        status = start_alone(session, &mine);
+    status = tt_session_gather(session, status, &mine, sizeof mine, all);
+    if (status == TUTTI_OK && all)
+        meet_neighbours(session, all);
+    free(all);
+    return status == TUTTI_OK ? share_error(session, TUTTI_OK) : status;
+}
+
+static tutti_status start(tt_session *session, MPI_Comm mpi)
 {
     tt_gpu_survey survey = {0};
     tt_gpu_id *gpus = NULL;
     size_t row = 0;
     tt_whereabouts my_place = {0}, *where = calloc((size_t)session->size, sizeof *where);
     holdings my_holdings = {0}, *held = calloc((size_t)session->size, sizeof *held);
-    if (status == TUTTI_OK && (!where || !held))
-        status = tt_out_of_memory("the table of ranks");
-    if (status == TUTTI_OK)
-        status = start_alone(session, &my_place);
+    tutti_status status = where && held ? TUTTI_OK : tt_out_of_memory("the table of ranks");
     if (status == TUTTI_OK)
         status = tt_place_look(session, mpi, &survey, &my_place);
     status = tt_session_gather(session, status, &my_place, sizeof my_place, where);
@@ -291,7 +332,9 @@ tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_sta
 
     tutti_status status = duplicate(session, mpi);
     if (status == TUTTI_OK)
-        status = start(session, mpi, tt_error_raise(&error));
+        status = greet(session, tt_error_raise(&error));
+    if (status == TUTTI_OK)
+        status = start(session, mpi);
     if (status == TUTTI_OK) {
         *opened = session;
         return TUTTI_OK;
@@ -304,23 +347,26 @@ tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_sta
 
 /* A message that nobody has received would turn up on the next communicator with the same context
  * number. So all notes are seen off first, and a tainted session's communicator is never freed. */
-static tutti_status disconnect(tt_session *session)
+tutti_status tt_session_disconnect(tt_session *session, tutti_comm *root)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     tt_waiter waiter = tt_waiter_for_session(session, "the other ranks to shut down");
+    waiter.comm = root;
+    if (!session->connected || session->tainted)
+        return TUTTI_OK;
     session->closing = true;
     while (session->outbox.count)
         TT_TRY(tt_waiter_pause(&waiter));
     TT_TRY(TT_MPI(MPI_Ibarrier, session->mpi, &request));
-    TT_TRY(finish(session, &request, waiter.what));
+    TT_TRY(await(waiter, &request));
+    session->connected = false;
     return TT_MPI(MPI_Comm_free, &session->mpi);
 }
 
 tutti_status tt_session_close(tt_session *session)
 {
     tt_imports_close(session);
-    const tutti_status status =
-        session->connected && !session->tainted ? disconnect(session) : TUTTI_OK;
+    const tutti_status status = tt_session_disconnect(session, NULL);
     tt_notes_close(session);
     tt_place_leave(session);
     if (session->device_in_use) {
@@ -330,6 +376,7 @@ tutti_status tt_session_close(tt_session *session)
         session->backend->ops->close(session->backend);
     }
     if (session->cpu) {
+        tt_life_retire(&session->cpu->arena);
         tt_heap_close(&session->host_heap);
         session->cpu->base.ops->close(&session->cpu->base);
     }

@@ -14,6 +14,7 @@ typedef struct tt_peer {
     char host[TT_HOST_NAME_BYTES];
     uint64_t node, device; /* labels: ranks with equal ones are near */
     tt_peer_arena arena;   /* open if it is on this node */
+    bool mortal;           /* its death would show here: see watch/life.h */
     tt_exports *exports;   /* if it is on this GPU */
     int64_t latest_export; /* the one that this rank reached last, and where */
     char *latest_base;
@@ -77,7 +78,12 @@ typedef struct tt_session {
 tutti_status tt_session_open(MPI_Comm mpi, const tutti_config *config, tutti_status earlier,
                              tt_session **session);
 
-/* Collective, unless the session is tainted. Frees it whatever the status. */
+/* Collective, unless the session is tainted. Gives up `mpi`, as the last step of closing `root`,
+ * whose ranks can then be named if they hold it up. With NULL, after a failed set-up, they cannot.
+ */
+tutti_status tt_session_disconnect(tt_session *session, tutti_comm *root);
+
+/* Collective, unless the session is tainted or disconnected. Frees it whatever the status. */
 tutti_status tt_session_close(tt_session *session);
 
 /* An allgather of `bytes` from each rank, for the time before there is a communicator. If any

@@ -4,6 +4,7 @@
 #include "collective/notes.h"
 #include "collective/watch/blame.h"
 #include "collective/watch/flight.h"
+#include "collective/watch/life.h"
 
 #include <math.h>
 #include <sched.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 
 /* All in seconds since a wait proved slow. */
-static const double YIELD_AFTER = 100e-6, SLEEP_AFTER = 0.2, FIRST_AUDIT = 0.1;
+static const double YIELD_AFTER = 100e-6, SLEEP_AFTER = 0.2, FIRST_AUDIT = 0.1, COUNT_EVERY = 0.5;
 
 /* Seconds. A longer gap between two looks means that the process was suspended, and does not count.
  * When a rank has begun to look into a timeout, the others give it time to come to its verdict. */
@@ -39,10 +40,14 @@ static tt_stall stall_of(const tt_waiter *waiter, const tutti_comm *comm)
     return stall;
 }
 
+static bool is_watched(const tt_session *session)
+{
+    return session->watch && session->watch->connected;
+}
+
 static bool is_setting_up(const tt_session *session)
 {
-    return session->connected && !session->closing &&
-           !(session->watch && session->watch->connected);
+    return session->connected && !session->closing && !is_watched(session);
 }
 
 static void describe(const tt_waiter *waiter, double seconds, tt_question question)
@@ -109,6 +114,31 @@ static void audit(const tt_waiter *waiter)
         tt_notes_send_position(*comm, -1);
 }
 
+static tutti_status first_failure(const tt_session *session)
+{
+    TT_EACH (comm, &session->comms)
+        if ((*comm)->failure.status != TUTTI_OK)
+            return tt_error_raise(&(*comm)->failure);
+    return TUTTI_OK;
+}
+
+/* Until the watchdogs know each other, a wait counts the node's ranks itself. A rank that is
+ * further on reports to the first communicator. */
+static tutti_status stand_in_for_watchdog(tt_waiter *waiter, double waited)
+{
+    tt_session *session = waiter->session;
+    TT_TRY(first_failure(session));
+    if (waited < waiter->next_count || !session->peers)
+        return TUTTI_OK;
+    waiter->next_count = waited + COUNT_EVERY;
+    for (int r = 0; r < session->size; r++)
+        if (tt_life_is_lost(session, r))
+            return tt_notes_fail_set_up(session,
+                                        tt_fail(TUTTI_ERR_SYSTEM, "rank %d (node %s) " TT_HAS_DIED,
+                                                r, session->peers[r].host));
+    return TUTTI_OK;
+}
+
 static double longest_gap(const tt_settings *settings)
 {
     return settings->timeout > 0 && settings->timeout < 2 * LONGEST_GAP ? settings->timeout / 2
@@ -121,7 +151,7 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
     const double now = tt_now();
     if (waiter->start == 0) {
         waiter->start = now;
-        waiter->next_audit = FIRST_AUDIT;
+        waiter->next_audit = waiter->next_count = FIRST_AUDIT;
     } else if (now - waiter->last_look > longest_gap(&session->settings)) {
         waiter->start += now - waiter->last_look;
     }
@@ -142,6 +172,8 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
         TT_TRY(tt_notes_read(session));
     if (waiter->comm && waiter->comm->failure.status != TUTTI_OK)
         return tt_error_raise(&waiter->comm->failure);
+    if (!waiter->comm && session->size > 1 && !is_watched(session))
+        TT_TRY(stand_in_for_watchdog(waiter, waited));
     if (waited >= waiter->next_audit && !session->closing) {
         waiter->next_audit = 2 * waited;
         audit(waiter);
@@ -151,14 +183,6 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
         tt_watch_stall(session->watch, &stall);
     }
     return waited < YIELD_AFTER ? TUTTI_OK : keep_deadline(waiter, now);
-}
-
-static tutti_status first_failure(const tt_session *session)
-{
-    TT_EACH (comm, &session->comms)
-        if ((*comm)->failure.status != TUTTI_OK)
-            return tt_error_raise(&(*comm)->failure);
-    return TUTTI_OK;
 }
 
 /* Nothing says which communicator has blocked or broken a queue, so all of them fail. */

@@ -104,6 +104,33 @@ static void deadline_of_a_destroy(void **state)
         REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, "has not arrived");
 }
 
+static void stop(void)
+{
+    (void)raise(SIGSTOP);
+}
+
+static void deadline_of_the_last_step_of_a_destroy(void **state)
+{
+    (void)state;
+    tutti_comm *comm = NULL;
+    if (under_mps())
+        skip();
+    OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
+    const int pid = pid_of(ranks - 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    set_deadlines(comm, rank == 0 ? (on_gpu() ? 5 : SHORT) : LONG, 0);
+    spy.tear_down = odd ? stop : NULL;
+    const tutti_status status = tutti_comm_destroy(comm);
+    spy.tear_down = NULL;
+    if (rank == 0)
+        kill(pid, SIGCONT);
+    if (!odd) {
+        expect_blame(status, ranks - 1, "");
+        SAYS("tutti_comm_destroy");
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 /* The odd rank never comes, so the MPI communicator is left with a duplication under way. */
 static void deadline_of_a_set_up(void **state)
 {
@@ -218,8 +245,54 @@ static void deadline_spares_a_slow_rank_and_logs_it(void **state)
     OK(tutti_comm_destroy(s.comm));
 }
 
-SUITE(deadlines, TEST(deadline_of_a_skipped_call), TEST(deadline_of_a_stopped_rank),
-      TEST(deadline_names_the_end_of_a_chain_of_waits), TEST(deadline_of_a_destroy),
+/* As a batch system does it, but for the odd rank, which sends the signals. */
+static void deadline_spares_a_job_that_is_suspended(void **state)
+{
+    (void)state;
+    if (under_mps())
+        skip();
+    const step s = make_step(fresh_comm(), ALONE);
+    int *pids = host_array(ranks, sizeof *pids);
+    for (int r = 0; r < ranks; r++)
+        pids[r] = pid_of(r);
+    MPI_Barrier(MPI_COMM_WORLD);
+    set_deadlines(world, odd ? LONG : 1.5, 0);
+    for (int turn = 0; turn < 2 && odd; turn++) {
+        pause_for(turn ? 1.6 : 0.1);
+        for (int r = 0; r < rank; r++)
+            kill(pids[r], turn ? SIGCONT : SIGSTOP);
+    }
+    pause_for(odd ? 0.2 : 0);
+    const tutti_status status = run_step(&s);
+    set_deadlines(world, LONG, 0);
+    OK(status);
+    OK(tutti_comm_destroy(s.comm));
+}
+
+static int notes_for_odd_rank;
+
+static void count_note(int to)
+{
+    notes_for_odd_rank += to == ranks - 1;
+}
+
+/* The wait is audited three times. */
+static void deadline_piles_up_no_notes_for_a_late_rank(void **state)
+{
+    (void)state;
+    const step s = make_step(fresh_comm(), ALONE);
+    pause_for(odd ? 0.6 : 0.05);
+    spy.note = count_note;
+    OK(run_step(&s));
+    spy.note = NULL;
+    assert_in_range(notes_for_odd_rank, 0, 2); /* one more, once it has come and read the first */
+    OK(tutti_comm_destroy(s.comm));
+}
+
+SUITE(deadlines, TEST(deadline_spares_a_job_that_is_suspended),
+      TEST(deadline_piles_up_no_notes_for_a_late_rank), TEST(deadline_of_a_skipped_call),
+      TEST(deadline_of_a_stopped_rank), TEST(deadline_names_the_end_of_a_chain_of_waits),
+      TEST(deadline_of_a_destroy), TEST(deadline_of_the_last_step_of_a_destroy),
       TEST(deadline_of_a_set_up), TEST(deadline_of_a_set_up_that_one_rank_is_stuck_in),
       TEST(deadline_of_communicators_in_opposite_orders),
       TEST(deadline_of_unrelated_communicators_in_opposite_orders),

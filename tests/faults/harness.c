@@ -141,3 +141,34 @@ void pause_for(double seconds)
     const time_t whole = (time_t)seconds;
     nanosleep(&(struct timespec){whole, (long)(1e9 * (seconds - (double)whole))}, NULL);
 }
+
+static void pause_and_free(void *seconds)
+{
+    pause_for(*(double *)seconds);
+    free(seconds);
+}
+
+void hold_up(void *stream, double seconds)
+{
+    int (*launch_on_host)(void *, void (*)(void *), void *) = NULL;
+    double *kept = malloc(sizeof *kept);
+    if (!kept)
+        FAIL("there is no memory");
+    *kept = seconds;
+    find_function("libcuda.so.1", "cuLaunchHostFunc", &launch_on_host);
+    assert_int_equal(launch_on_host(stream, pause_and_free, kept), 0);
+}
+
+void wait_in_cuda(void *stream)
+{
+    int (*synchronize)(void *) = NULL;
+    find_function("libcuda.so.1", "cuStreamSynchronize", &synchronize);
+    assert_int_equal(synchronize(stream), 0);
+}
+
+void lose_far_letters(const tutti_comm *comm)
+{
+    for (int r = 0; r < ranks; r++)
+        memset(comm->session->watch->mail.addresses[r].interface, 0,
+               TT_MAIL_INTERFACES * sizeof(uint32_t));
+}

@@ -3,6 +3,7 @@
 #define TUTTI_TESTS_FAULTS_HARNESS_H
 
 #include "../conformance/support.h"
+#include "spy.h"
 
 enum { SKIPPED = 77 };
 
@@ -55,5 +56,14 @@ const char *own_host(void);
 int pid_of(int owner);
 
 void pause_for(double seconds);
+
+/* Queues a pause on a CUDA stream. */
+void hold_up(void *stream, double seconds);
+
+/* Waits for a stream with no help from Tutti. */
+void wait_in_cuda(void *stream);
+
+/* As behind a firewall: this rank's letters to other nodes go nowhere. */
+void lose_far_letters(const tutti_comm *comm);
 
 #endif

@@ -1,7 +1,7 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
 # The tests use the shared library, and read a few of its structs.
-add_library(faults-harness OBJECT ${here}/harness.c conformance/support.c)
+add_library(faults-harness OBJECT ${here}/harness.c ${here}/spy.c conformance/support.c)
 target_compile_definitions(faults-harness PUBLIC TUTTI_NO_CALL_SITES)
 target_include_directories(faults-harness PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(faults-harness PUBLIC tutti::tutti PkgConfig::CMOCKA PkgConfig::HWLOC m ${CMAKE_DL_LIBS})
@@ -22,6 +22,9 @@ foreach(backend cpu cuda)
     foreach(fault kill exit)
       add_job(faults/${backend}/${layout}/${fault} ${lose_rank} ${backend} ${ranks_and_nodes} ${fault})
     endforeach()
+  endforeach()
+  foreach(fault kill-early kill-last)
+    add_job(faults/${backend}/4:2/${fault} ${lose_rank} ${backend} 4 2 ${fault} lone)
   endforeach()
   add_job(faults/${backend}/3:1/allocations ${job} ${backend} 3 1 $<TARGET_FILE:faults-allocations> 2)
   add_job(faults/${backend}/4:2/allocations ${job} ${backend} 4 2 $<TARGET_FILE:faults-allocations> 0)

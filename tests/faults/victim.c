@@ -3,6 +3,8 @@
  * leave the message in FOLDER, and exit with SURVIVED. tests/faults/lose-rank runs it.
  *
  *   kill, exit             it dies by SIGKILL, or calls exit(0)
+ *   kill-early, kill-last  it dies as tutti_comm_create looks at the machine, or in the last step
+ *                          of tutti_comm_destroy. The mode means nothing
  *   cut                    the script cuts its node off, once FOLDER/running exists
  *   kill-late, stop-late   on a GPU: it has queued the step behind other work, and dies or stops.
  *                          The others wait in a CUDA call, so only their watchdogs can free them */
@@ -27,27 +29,30 @@ static void leave(const char *folder, const char *name, const char *text)
     assert_int_equal(fclose(file), 0);
 }
 
-static void hold_up_stream(void *unused)
+static void die(void)
 {
-    (void)unused;
-    pause_for(30);
+    (void)raise(SIGKILL);
+}
+
+static tutti_status lose_outside_steps(bool early)
+{
+    tutti_comm *other = NULL;
+    *(early ? &spy.set_up : &spy.tear_down) = odd ? die : NULL;
+    return early ? tutti_comm_create(MPI_COMM_WORLD, NULL, &other) : tutti_comm_destroy(world);
 }
 
 static tutti_status lose_late(const step *s, bool stops)
 {
-    int (*launch_on_host)(void *, void (*)(void *), void *) = NULL, (*synchronize)(void *) = NULL;
     const int pid = pid_of(ranks - 1);
-    find_function("libcuda.so.1", "cuLaunchHostFunc", &launch_on_host);
-    find_function("libcuda.so.1", "cuStreamSynchronize", &synchronize);
     if (odd)
-        assert_int_equal(launch_on_host(tutti_recorder_stream(rec), hold_up_stream, NULL), 0);
+        hold_up(tutti_recorder_stream(rec), 30);
     OK(queue_step(s));
     MPI_Barrier(MPI_COMM_WORLD);
     if (odd) {
         pause_for(0.1);
         (void)raise(stops ? SIGSTOP : SIGKILL);
     }
-    assert_int_equal(synchronize(tutti_recorder_stream(rec)), 0);
+    wait_in_cuda(tutti_recorder_stream(rec));
     const tutti_status status = tutti_wait(rec);
     if (stops && rank == 0) {
         pause_for(0.5);
@@ -62,7 +67,7 @@ static tutti_status lose(const step *s, const char *fault, const char *folder)
         if (round == 10 && odd) {
             leave(folder, "running", "");
             if (strcmp(fault, "kill") == 0)
-                (void)raise(SIGKILL);
+                die();
             if (strcmp(fault, "exit") == 0)
                 exit(0);
         }
@@ -81,6 +86,11 @@ int main(int argc, char **argv)
     start_job();
     if (under_mps())
         _exit(SKIPPED);
+    if (strcmp(fault, "kill-early") == 0 || strcmp(fault, "kill-last") == 0) {
+        REFUSED(lose_outside_steps(strcmp(fault, "kill-early") == 0), TUTTI_ERR_SYSTEM, NULL);
+        leave(folder, "messages", tutti_last_error());
+        _exit(SURVIVED);
+    }
     const step s = make_step(world, *argv[2] == 'l' ? ALONE : *argv[2] == 'g' ? GROUPED : RECORDED);
     /* A death is noticed long before the deadline, where the node has another rank to do that. */
     const char *timeout = getenv("FAULT_TIMEOUT");

@@ -90,7 +90,6 @@ static void watchdog_takes_only_letters_with_its_token(void **state)
     bury(comm, TUTTI_ERR_SYSTEM);
 }
 
-/* As behind a firewall: this rank's letters to other nodes go nowhere. */
 static void watchdog_that_reaches_no_other_node_keeps_deadlines(void **state)
 {
     (void)state;
@@ -99,9 +98,7 @@ static void watchdog_that_reaches_no_other_node_keeps_deadlines(void **state)
         skip();
     OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
     tutti_recorder *own = tutti_comm_recorder(comm);
-    for (int r = 0; r < ranks; r++)
-        memset(comm->session->watch->mail.addresses[r].interface, 0,
-               TT_MAIL_INTERFACES * sizeof(uint32_t));
+    lose_far_letters(comm);
     MPI_Barrier(MPI_COMM_WORLD);
     set_deadlines(comm, rank == 0 ? 0.3 : 120, 0);
     if (!odd) {

@@ -4,6 +4,7 @@
 #include "collective/watch/blame.h"
 
 #include "collective/notes.h"
+#include "collective/watch/life.h"
 #include "core/text.h"
 
 typedef enum { INNOCENT, DEAD, SILENT, CUT_OFF, ABSENT, BUSY, WAITING } verdict;
@@ -80,7 +81,7 @@ static void judge(inquest *q)
                      : is_in_same_wait(q, &answer->stall) ? INNOCENT
                      : answer->stall.kind == TT_ON_QUEUE  ? BUSY
                                                           : WAITING;
-        else if (tt_mail_is_dead(&q->session->watch->mail, r))
+        else if (tt_life_is_lost(q->session, r))
             *found = DEAD;
         else if (last_silent >= 0 && peers[last_silent].node == peers[r].node)
             *found = q->parties[last_silent].verdict;

@@ -2,6 +2,7 @@
 
 #include "collective/device/device_comm.h"
 #include "collective/watch/flight.h"
+#include "collective/watch/life.h"
 
 #include <math.h>
 
@@ -154,10 +155,8 @@ static double make_round(tt_watch *watch)
         return watch->next_round - now;
     watch->next_round = now + ROUND;
     TT_EACH (near, &watch->mail.near)
-        if (tt_mail_is_dead(&watch->mail, near->rank))
-            report_loss(watch, near->rank,
-                        tt_fail(TUTTI_ERR_SYSTEM,
-                                "has died: it was killed, or exited before tutti_comm_destroy"));
+        if (tt_life_is_lost(watch->session, near->rank))
+            report_loss(watch, near->rank, tt_fail(TUTTI_ERR_SYSTEM, TT_HAS_DIED));
     if (on_gpu)
         listen_for_next(watch);
     return ROUND;

@@ -13,26 +13,20 @@
 
 enum { SLOTS = 8 };
 
-/* It has one writer and one reader, so a rank that is stopped half way holds up no other. */
-typedef struct {
+/* It has one writer and one reader, so a rank that is stopped half way holds up no other. An office
+ * is a mailbox for each of the node's ranks, and then SLOTS letters for each. */
+struct tt_mailbox {
     _Atomic uint32_t posted, taken;
-} mailbox;
-
-/* A mailbox for each of the node's ranks, and then SLOTS letters for each. */
-struct tt_office {
-    atomic_bool inhabited; /* its owner has the session open, and the lock that shows it alive */
-    _Alignas(8) mailbox box[];
 };
 
-static tt_letter *slot_of(const tt_mail *mail, tt_office *office, int sender, uint32_t number)
+static tt_letter *slot_of(const tt_mail *mail, tt_mailbox *office, int sender, uint32_t number)
 {
-    return (tt_letter *)(office->box + mail->near.count) + (size_t)sender * SLOTS + number % SLOTS;
+    return (tt_letter *)(office + mail->near.count) + (size_t)sender * SLOTS + number % SLOTS;
 }
 
 static int64_t office_bytes(const tt_mail *mail)
 {
-    return (int64_t)(sizeof(tt_office) +
-                     mail->near.count * (sizeof(mailbox) + SLOTS * sizeof(tt_letter)));
+    return (int64_t)(mail->near.count * (sizeof(tt_mailbox) + SLOTS * sizeof(tt_letter)));
 }
 
 static int by_rank(const void *rank, const void *neighbour)
@@ -45,21 +39,10 @@ static const tt_neighbour *find_near(const tt_mail *mail, int rank)
     return bsearch(&rank, mail->near.at, mail->near.count, sizeof *mail->near.at, by_rank);
 }
 
-/* The kernel drops a record lock when its process ends, however that happens, and no child
- * inherits one. */
-static struct flock life_lock(void)
-{
-    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
-}
-
 static tutti_status open_office(tt_mail *mail, tt_mail_address *mine)
 {
-    tt_arena *arena = &mail->session->cpu->arena;
-    struct flock lock = life_lock();
     mail->office.bytes = office_bytes(mail);
-    TT_TRY(tt_arena_alloc(arena, &mail->office));
-    tt_office *office = mail->near.at[mail->local].office = (tt_office *)mail->office.base;
-    atomic_store(&office->inhabited, fcntl(arena->address.descriptor, F_SETLK, &lock) == 0);
+    TT_TRY(tt_arena_alloc(&mail->session->cpu->arena, &mail->office));
     mine->office = mail->office.file_offset;
     return TUTTI_OK;
 }
@@ -119,8 +102,6 @@ tutti_status tt_mail_open(tt_mail *mail, tt_session *session, tt_arena_address b
 /* Peers may still write to the office, so it goes with the arena. */
 void tt_mail_close(tt_mail *mail)
 {
-    if (mail->office.base)
-        atomic_store(&((tt_office *)mail->office.base)->inhabited, false);
     if (mail->socket >= 0)
         close(mail->socket);
     free(mail->addresses);
@@ -150,7 +131,7 @@ tutti_status tt_mail_connect(tt_mail *mail)
         TT_TRY(tt_peer_arena_reach(&session->peers[near->rank].arena,
                                    mail->addresses[near->rank].office, office_bytes(mail),
                                    &office));
-        near->office = (tt_office *)office;
+        near->office = (tt_mailbox *)office;
     }
     return TUTTI_OK;
 }
@@ -173,7 +154,7 @@ static void ring(tt_arena_address bell)
 
 static void send_near(tt_mail *mail, const tt_neighbour *to, const tt_letter *letter)
 {
-    mailbox *box = &to->office->box[mail->local];
+    tt_mailbox *box = &to->office[mail->local];
     const uint32_t number = atomic_load(&box->posted);
     if (number - atomic_load(&box->taken) == SLOTS)
         return;
@@ -202,9 +183,9 @@ void tt_mail_send(tt_mail *mail, int rank, tt_letter *letter)
 
 static bool receive_near(tt_mail *mail, tt_letter *letter)
 {
-    tt_office *office = (tt_office *)mail->office.base;
+    tt_mailbox *office = (tt_mailbox *)mail->office.base;
     for (int sender = 0; office && sender < (int)mail->near.count; sender++) {
-        mailbox *box = &office->box[sender];
+        tt_mailbox *box = &office[sender];
         const uint32_t number = atomic_load(&box->taken);
         if (number == atomic_load(&box->posted))
             continue;
@@ -235,16 +216,4 @@ static bool receive_far(tt_mail *mail, tt_letter *letter)
 bool tt_mail_receive(tt_mail *mail, tt_letter *letter)
 {
     return receive_near(mail, letter) || receive_far(mail, letter);
-}
-
-bool tt_mail_is_dead(const tt_mail *mail, int rank)
-{
-    /* A process does not see its own locks. */
-    const tt_neighbour *near =
-        mail->addresses[rank].bell.pid == getpid() ? NULL : find_near(mail, rank);
-    struct flock lock = life_lock();
-    /* In this order, since a rank that closes its session clears the flag and then drops the lock.
-     */
-    return near && fcntl(mail->session->peers[rank].arena.descriptor, F_GETLK, &lock) == 0 &&
-           lock.l_type == F_UNLCK && atomic_load(&near->office->inhabited);
 }

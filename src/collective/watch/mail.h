@@ -19,11 +19,11 @@ typedef struct tt_mail_address {
     uint16_t port;
 } tt_mail_address;
 
-typedef struct tt_office tt_office;
+typedef struct tt_mailbox tt_mailbox;
 
 typedef struct tt_neighbour {
     int rank;
-    tt_office *office;
+    tt_mailbox *office;
 } tt_neighbour;
 
 typedef struct tt_mail {
@@ -48,8 +48,5 @@ void tt_mail_send(tt_mail *mail, int rank, tt_letter *letter);
 
 /* False if no more has come. */
 bool tt_mail_receive(tt_mail *mail, tt_letter *letter);
-
-/* Whether a rank's process has ended with its session open. That is known only on its node. */
-bool tt_mail_is_dead(const tt_mail *mail, int rank);
 
 #endif
