@@ -1,88 +1,22 @@
-/* usage: mpirun -n N faults-allocations VICTIM
+/* usage: mpirun -n N faults-allocations VICTIM [TOUR...]
  * Runs each tour of the API again and again. Each time, the victim rank is refused memory at the
- * first place in the library that has not yet been, until a tour meets no such place. A place is a
- * call of an allocator, together with its callers. */
+ * first place in the library that has not yet been, until a tour meets no such place. */
 #include "harness.h"
+#include "refuse.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <execinfo.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-/* The allocators run before any sanitizer has started. */
-#define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
+enum { MOST_RANKS = 64, COUNT = 40000 };
 
-enum { CALLERS = 2, MOST_PLACES = 4096, MOST_RANKS = 64, COUNT = 40000 };
-
-static _Thread_local bool armed;
-static uint64_t places[MOST_PLACES];
-static int place_count, victim;
-
-static bool is_new_place(const void *caller)
-{
-    Dl_info about;
-    void *frames[12];
-    uint64_t place = 0;
-    if (!dladdr(caller, &about) || !strstr(about.dli_fname, "libtutti"))
-        return false;
-    const int depth = backtrace(frames, COUNT_OF(frames));
-    for (int k = 0, left = 0; k < depth; k++) {
-        left = frames[k] == caller ? 1 + CALLERS : left;
-        if (left-- > 0)
-            place = scramble(place, (uintptr_t)frames[k], 0);
-    }
-    for (int k = 0; k < place_count; k++)
-        if (places[k] == place)
-            return false;
-    assert_true(place_count < MOST_PLACES);
-    places[place_count++] = place;
-    return true;
-}
-
-BARE static bool refuses(const void *caller)
-{
-    if (!armed)
-        return false;
-    armed = false;
-    const bool refused = is_new_place(caller);
-    armed = !refused;
-    errno = refused ? ENOMEM : errno;
-    return refused;
-}
-
-/* A sanitizer that is linked statically has its allocators in this program, under other names. */
-#define REFUSABLE(Result, name, refusal, parameters, arguments, exempt)                            \
-    __attribute__((weak)) __typeof__(name) __interceptor_##name;                                   \
-    BARE Result name parameters                                                                    \
-    {                                                                                              \
-        static __typeof__(name) *next = __interceptor_##name;                                      \
-        if (!next)                                                                                 \
-            *(void **)&next = dlsym(RTLD_NEXT, #name);                                             \
-        return !(exempt) && refuses(__builtin_return_address(0)) ? refusal : next arguments;       \
-    }
-
-/* Without the link of the list in which tt_abandon keeps memory, a leak checker reports that. */
-#define IS_FOR_LEAK_CHECKER(size) (__interceptor_malloc && (size) == 2 * sizeof(void *))
-
-/* clang-format off */
-REFUSABLE(void *, malloc, NULL, (size_t size), (size), IS_FOR_LEAK_CHECKER(size))
-REFUSABLE(void *, calloc, NULL, (size_t count, size_t size), (count, size), false)
-REFUSABLE(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size), false)
-REFUSABLE(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size), false)
-REFUSABLE(char *, strdup, NULL, (const char *text), (text), false)
-REFUSABLE(void *, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int file, off_t offset),
-          (at, size, access, flags, file, offset), false)
-/* clang-format on */
+static int victim;
 
 typedef struct {
     tutti_comm *comm, *child;
     tutti_recorder *rec;
     tutti_rng *rng;
-    tutti_program *program;
+    tutti_program *program, *inner;
     tutti_dfft *dfft;
     tutti_view x, y, grid, total;
 } tour;
@@ -93,7 +27,7 @@ static bool disagreeing; /* the tour has a mismatch in it */
  * succeeded on all. A set-up must fail on all or none. */
 static bool passes(tutti_status status, bool set_up, int line)
 {
-    describe("place %d, line %d", place_count, line);
+    describe("place %d, line %d", places_refused(), line);
     if (status != TUTTI_OK && !(disagreeing && status == TUTTI_ERR_MISMATCH) &&
         !strstr(tutti_last_error(), "memory") && !strstr(tutti_last_error(), "cannot allocate"))
         OK(status);
@@ -176,23 +110,118 @@ static bool set_out(tour *t)
 
 static bool everyday_calls(tour *t)
 {
-    const tutti_dfft_description description = {.axes = 2, .extent = {12, 12}, .type = TUTTI_C64};
     double total = 0;
     const bool arrived =
         SETS_UP(tutti_comm_split(t->comm, 0, -rank, &t->child)) &&
         PASSES(tutti_alloc(t->comm, TUTTI_C64, 144, &t->grid)) &&
         PASSES(tutti_alloc_host(t->comm, TUTTI_F64, 1, &t->total)) &&
         PASSES(tutti_rng_create(t->comm, TUTTI_RNG_PHILOX, 1, &t->rng)) &&
-        PASSES(tutti_zip(t->rec, "x = index", tutti_arg_view("x", t->x))) &&
-        PASSES(tutti_allreduce(t->rec, t->comm, tutti_view_reverse(t->x, 0), t->y, TUTTI_SUM)) &&
-        PASSES(tutti_group_begin(t->rec, NULL)) && PASSES(end_group(t)) && PASSES(record(t)) &&
+        PASSES(tutti_zip(t->rec, "x = index", tutti_arg_view("x", t->x))) && PASSES(record(t)) &&
         PASSES(tutti_program_rebind(t->program, &t->y, &t->x, 1)) && PASSES(print(t)) &&
-        PASSES(tutti_replay(t->program)) &&
-        SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
-        PASSES(tutti_download(t->rec, t->total, &total)) && PASSES(tutti_wait(t->rec));
+        PASSES(tutti_replay(t->program)) && PASSES(tutti_download(t->rec, t->total, &total)) &&
+        PASSES(tutti_wait(t->rec));
     if (arrived)
         CLOSE(total, 2.0 * COUNT * ranks, 0);
     return arrived;
+}
+
+static bool communication(tour *t)
+{
+    return PASSES(tutti_allreduce(t->rec, t->comm, tutti_view_reverse(t->x, 0), t->y, TUTTI_SUM)) &&
+           PASSES(tutti_group_begin(t->rec, NULL)) && PASSES(end_group(t)) &&
+           PASSES(tutti_wait(t->rec));
+}
+
+static bool distributed_fft(tour *t)
+{
+    const tutti_dfft_description description = {.axes = 2, .extent = {12, 12}, .type = TUTTI_C64};
+    return PASSES(tutti_alloc(t->comm, TUTTI_C64, 144, &t->grid)) &&
+           SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
+           PASSES(tutti_wait(t->rec));
+}
+
+static bool nested_groups(const tour *t)
+{
+    tutti_status status = TUTTI_OK;
+    while (status == TUTTI_OK && tutti_group_depth(t->rec) < 40)
+        status = tutti_group_begin(t->rec, NULL);
+    while (tutti_group_depth(t->rec))
+        (void)tutti_group_end(t->rec);
+    return PASSES(status);
+}
+
+static bool aggregates(tour *t)
+{
+    const tutti_view x = t->x, y = t->y, bins = tutti_view_slice(y, 0, 0, 8),
+                     a = tutti_view_strided(x.data, TUTTI_F32, 64, 8),
+                     b = tutti_view_strided((float *)x.data + 1, TUTTI_F32, 64, 8),
+                     total = tutti_view_array(y.data, TUTTI_F32, 1);
+    return PASSES(tutti_zip(t->rec, "a = index; b = 1", V(a), V(b))) &&
+           PASSES(tutti_zip(t->rec, "total = exact_sum(a * b)", V(total), V(a), V(b))) &&
+           PASSES(tutti_zip(t->rec, "bins[x & 7] = sum(1)", V(x), V(bins))) &&
+           PASSES(tutti_zip(t->rec, "y = scan_sum(x & 1)", V(x), V(y))) && nested_groups(t) &&
+           PASSES(tutti_wait(t->rec));
+}
+
+/* A program with a parameter, called from one whose steps are long enough to overlap. */
+static tutti_status record_overlap(tour *t)
+{
+    const tutti_view grid = t->grid;
+    OK(tutti_record_begin(t->rec));
+    (void)tutti_replay(t->inner);
+    (void)tutti_allreduce(t->rec, t->comm, t->y, t->y, TUTTI_MAX);
+    (void)tutti_zip(t->rec, "grid = index", V(grid));
+    (void)tutti_send(t->rec, t->comm, tutti_view_slice(t->x, 0, 0, 1), (rank + 1) % ranks);
+    (void)tutti_recv(t->rec, t->comm, tutti_view_slice(t->x, 0, 1, 1), (rank + ranks - 1) % ranks);
+    return tutti_record_end(t->rec, &t->program);
+}
+
+static bool programs(tour *t)
+{
+    const int32_t scale = 2;
+    OK(tutti_record_begin(t->rec));
+    (void)tutti_zip(t->rec, "y = scale", tutti_arg_view("y", t->y), TUTTI_PARAM(scale));
+    return PASSES(tutti_record_end(t->rec, &t->inner)) &&
+           PASSES(tutti_alloc(t->comm, TUTTI_F32, 1 << 21, &t->grid)) &&
+           PASSES(record_overlap(t)) && PASSES(tutti_replay(t->program)) &&
+           PASSES(tutti_wait(t->rec));
+}
+
+/* On a GPU they go through cuFFT. One is wrong, so that the compiler has something to say. */
+static bool source_callbacks(const tour *t, tutti_view line)
+{
+    tutti_fft_options options = {.load = {TUTTI_FFT_LOAD_C64, .source = "?", .name = "load"}};
+    const tutti_status status = tutti_fft_with(t->rec, line, line, 1, TUTTI_FFT_FORWARD, &options);
+    assert_int_not_equal(status, TUTTI_OK);
+    options.load.source = "#include <cufftXt.h>\n__device__ cufftComplex load(void *data, unsigned "
+                          "long long k, void *, void *) { return ((cufftComplex *)data)[k]; }";
+    if (!PASSES(status == TUTTI_ERR_ARGUMENT ? TUTTI_OK : status) ||
+        !PASSES(tutti_group_begin(t->rec, NULL)))
+        return false;
+    (void)tutti_fft_with(t->rec, line, line, 1, TUTTI_FFT_FORWARD, &options);
+    return PASSES(tutti_group_end(t->rec));
+}
+
+static bool ffts(tour *t)
+{
+    const tutti_fft_options options = {TUTTI_FFT_NORMALIZE,
+                                       .store = {TUTTI_FFT_STORE_C64, .expression = "2 * x"}};
+    if (!PASSES(tutti_alloc(t->comm, TUTTI_C64, 1 << 18, &t->grid)))
+        return false;
+    const tutti_view all = t->grid, line = tutti_view_slice(all, 0, 0, 64),
+                     square = SHAPED(line, 8, 8),
+                     reals = tutti_view_array(t->x.data, TUTTI_F32, 126);
+    return PASSES(tutti_fft_with(t->rec, square, square, 3, TUTTI_FFT_FORWARD, &options)) &&
+           PASSES(tutti_fft(t->rec, line, reals, 1, TUTTI_FFT_INVERSE)) &&
+           PASSES(tutti_fft_with(t->rec, all, all, 1, TUTTI_FFT_FORWARD, &options)) &&
+           (!on_gpu() || source_callbacks(t, line)) && PASSES(tutti_wait(t->rec));
+}
+
+static bool placement(tour *t)
+{
+    tutti_placement places[8];
+    return PASSES(tutti_comm_placement(t->comm, places)) &&
+           PASSES(tutti_plan_placement(EIGHT_GPUS, COUNT_OF(places), places));
 }
 
 /* With or without the memory to describe it, a mismatch is an error on every rank. */
@@ -232,45 +261,78 @@ static void go_home(const tour *t)
     if (tutti_group_depth(t->rec))
         (void)tutti_group_end(t->rec);
     (void)tutti_program_destroy(t->program);
+    (void)tutti_program_destroy(t->inner);
     tutti_rng_destroy(t->rng);
     (void)PASSES(tutti_dfft_destroy(t->dfft));
     (void)PASSES(tutti_comm_destroy(t->child));
     (void)PASSES(tutti_comm_destroy(t->comm));
 }
 
+static void dawdle(void)
+{
+    pause_for(rank == victim ? 0 : 0.1);
+}
+
+static const struct route {
+    const char *name;
+    bool (*calls)(tour *);
+    const char *variable, *value; /* a setting for it, or NULL */
+    void (*set_up)(void);
+} routes[] = {{.name = "everyday", .calls = everyday_calls},
+              {.name = "communication", .calls = communication},
+              {.name = "dfft", .calls = distributed_fft},
+              {.name = "aggregates", .calls = aggregates},
+              {.name = "programs", .calls = programs},
+              {.name = "ffts", .calls = ffts},
+              {.name = "placement", .calls = placement},
+              {.name = "mismatches", .calls = mismatches},
+              {.name = "slow-ranks", .calls = slow_ranks},
+              {"slow-set-up", slow_ranks, "TUTTI_WARN_AFTER", "0.01", dawdle},
+              {"trace", communication, "TUTTI_TRACE", "/dev/null", NULL},
+              {"wisdom", slow_ranks, "TUTTI_FFTW_WISDOM", "no-such-wisdom", NULL}};
+
 /* Returns how many refusals ended in an error. */
-static int sweep(bool (*calls)(tour *))
+static int sweep(const struct route *route)
 {
     int errors = 0;
+    if (route->variable && rank == victim)
+        setenv(route->variable, route->value, 1);
+    spy.set_up = route->set_up;
     for (int refused = 1; refused;) {
         tour t = {0};
         disagreeing = false;
-        armed = rank == victim;
-        const bool arrived = set_out(&t) && calls(&t);
+        (void)arm_refusal(rank == victim);
+        const bool arrived = set_out(&t) && route->calls(&t);
         go_home(&t);
-        refused = !armed;
-        armed = false;
+        refused = !arm_refusal(false);
         MPI_Bcast(&refused, 1, MPI_INT, victim, MPI_COMM_WORLD);
         assert_true(arrived || refused);
         errors += !arrived;
     }
+    if (route->variable)
+        unsetenv(route->variable);
     return errors;
 }
 
 int main(int argc, char **argv)
 {
-    (void)backtrace(&(void *){NULL}, 1); /* its first call allocates */
+    int errors = 0;
     setenv("TUTTI_FFTW_EFFORT", "estimate", 1);
     start_job();
     assert_true(ranks <= MOST_RANKS);
     victim = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
-    int errors = sweep(everyday_calls);
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        bool wanted = argc <= 2;
+        for (int a = 2; a < argc; a++)
+            wanted |= strcmp(argv[a], route->name) == 0;
+        if (!wanted)
+            continue;
+        errors += sweep(route);
+        if (rank == victim)
+            printf("%s: so far, memory was refused in %d places, and %d ended in an error\n",
+                   route->name, places_refused(), errors);
+    }
     assert_true(errors > 0);
-    errors += sweep(mismatches);
-    errors += sweep(slow_ranks);
-    if (rank == victim)
-        printf("memory was refused in %d places, and %d of those ended in an error\n", place_count,
-               errors);
     OK(tutti_comm_destroy(world));
     MPI_Finalize();
     return 0;

@@ -8,7 +8,9 @@ target_link_libraries(faults-harness PUBLIC tutti::tutti PkgConfig::CMOCKA PkgCo
 
 add_executable(faults ${here}/main.c ${here}/aftermath.c ${here}/deadlines.c ${here}/mismatches.c ${here}/watchdog.c)
 add_executable(faults-victim ${here}/victim.c)
-add_executable(faults-allocations ${here}/allocations.c)
+add_executable(faults-allocations ${here}/allocations.c ${here}/refuse.c)
+target_compile_definitions(faults-allocations PRIVATE EIGHT_GPUS="${CMAKE_CURRENT_SOURCE_DIR}/placement/eight-gpus.xml")
+set_target_properties(faults-allocations PROPERTIES ENABLE_EXPORTS ON) # for the CUDA module
 foreach(program faults faults-victim faults-allocations)
   target_link_libraries(${program} PRIVATE faults-harness)
 endforeach()
