@@ -10,6 +10,7 @@ static void free_recorder(tutti_recorder *rec)
         return;
     rec->trace = NULL;
     tt_program_retire(&rec->open);
+    tt_memos_free(rec);
     tt_chain_free(&rec->chain);
     free(rec->groups.at);
     free(rec->programs.at);
