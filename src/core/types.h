@@ -42,6 +42,12 @@ static inline bool tt_type_in(tutti_type type, unsigned families)
     return (tt_types[type].family & families) != 0;
 }
 
+/* The complex type of a real or complex type's precision. */
+static inline tutti_type tt_complex_type(tutti_type type)
+{
+    return tt_types[type].value == TUTTI_F32 ? TUTTI_C64 : TUTTI_C128;
+}
+
 /* The numbers in an element: two in a complex, or in a value with its location. */
 static inline int tt_parts_of(tutti_type type)
 {

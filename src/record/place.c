@@ -57,12 +57,14 @@ static int bit_of_op(const batch *r, size_t op)
 
 static int64_t weight_of(tt_op *op)
 {
-    int64_t elements = tt_op_stages(op) ? tt_view_count(&tt_op_stage(op, 0)->shape) : 0;
+    int64_t elements = 0;
     tt_access access;
     if (op->kind == TT_OP_COLLECTIVE)
         return 0;
+    if (tt_op_stages(op))
+        return tt_view_count(&tt_op_stage(op, 0)->shape);
     TT_EACH_ACCESS (access, op)
-        elements = tt_op_stages(op) ? elements : tt_max(elements, tt_view_count(&access.view));
+        elements = tt_max(elements, tt_view_count(&access.view));
     /* A matrix product does far more than touch its elements. */
     return op->kind == TT_OP_USER ? tt_min(elements, LARGE) * 16 : elements;
 }
@@ -227,14 +229,16 @@ static bool place_in_waits(batch *r)
 static bool may_overlap(const tutti_program *program)
 {
     const tt_session *session = program->rec->session;
-    bool heavy = false, far = session->backend->device;
+    bool far = session->backend->device;
     if (!program->elaborate || program->steps.count < 2 || !session->settings.optimize)
         return false;
-    TT_EACH (op, &program->ops)
-        heavy |= weight_of(op) >= MEDIUM;
     TT_EACH (party, &program->parties)
         far |= party->comm->host.layout.islands > 1;
-    return heavy && far;
+    if (far)
+        TT_EACH (op, &program->ops)
+            if (weight_of(op) >= MEDIUM)
+                return true;
+    return false;
 }
 
 tutti_status tt_pass_place_steps(tutti_program *program)
