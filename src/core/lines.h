@@ -74,6 +74,7 @@ typedef struct tt_lines {
     tt_chain *stage[TT_MAX_STAGES];
     tt_transform transform[TT_MAX_STAGES - 1];
     tt_blocking blocking[2]; /* of the first and the last chain, which then only copy */
+    bool consumes;           /* what the first chain loads need not last beyond it */
 } tt_lines;
 
 /* The lines of an FFT along one axis. */

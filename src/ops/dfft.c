@@ -16,7 +16,8 @@ static tutti_range block_of(int64_t length, int parts, int part, int64_t total)
     return (tutti_range){begin, tt_min(each, length - begin), total};
 }
 
-tutti_box tt_dfft_box_at(const tutti_dfft *dfft, tutti_domain domain, int whole, int rank)
+/* A rank's box while an axis is whole. Once the last axis is transformed, it is a spectrum's. */
+static tutti_box box_at(const tutti_dfft *dfft, tutti_domain domain, int whole, int rank)
 {
     const tutti_dfft_description *d = &dfft->description;
     const int place[2] = {rank / d->grid[1], rank % d->grid[1]};
@@ -39,10 +40,10 @@ tutti_box tutti_dfft_box(const tutti_dfft *dfft, tutti_domain domain, int rank)
     if (!dfft || (unsigned)domain > TUTTI_SPECTRUM || rank < 0 || rank >= dfft->comm->size)
         return (tutti_box){.count = -1};
     const bool transposed = domain == TUTTI_SPECTRUM && dfft->description.transposed;
-    return tt_dfft_box_at(dfft, domain, transposed ? 0 : dfft->description.axes - 1, rank);
+    return box_at(dfft, domain, transposed ? 0 : dfft->description.axes - 1, rank);
 }
 
-tutti_view tt_dfft_shape(const tutti_dfft *dfft, const tutti_box *box)
+static tutti_view shape_of(const tutti_dfft *dfft, const tutti_box *box)
 {
     const int fields = dfft->description.fields;
     tutti_view view = {.type = box->type,
@@ -79,7 +80,7 @@ tutti_view tutti_dfft_view(const tutti_dfft *dfft, tutti_domain domain, tutti_vi
     array.fault = find_unfit(&array, &box);
     if (array.fault || !dfft)
         return array;
-    tutti_view view = tt_dfft_shape(dfft, &box);
+    tutti_view view = dfft->side[domain];
     view.data = array.data;
     view.temp = array.temp;
     return view;
@@ -129,7 +130,7 @@ static double cost_of(const tutti_dfft *dfft)
     const tutti_dfft_description *d = &dfft->description;
     double elements = 0;
     for (int whole = 0; whole < d->axes; whole++)
-        elements += (double)tt_dfft_box_at(dfft, TUTTI_SPECTRUM, whole, 0).count;
+        elements += (double)box_at(dfft, TUTTI_SPECTRUM, whole, 0).count;
     return elements * (d->axes + (d->grid[0] > 1) + (d->grid[1] > 1));
 }
 
@@ -235,6 +236,25 @@ static tutti_status connect(tutti_dfft *dfft)
     return TUTTI_OK;
 }
 
+static void plan_boxes(tutti_dfft *dfft)
+{
+    for (tutti_domain domain = TUTTI_SPACE; domain <= TUTTI_SPECTRUM; domain++) {
+        const tutti_box box = tutti_dfft_box(dfft, domain, dfft->comm->rank);
+        dfft->side[domain] = shape_of(dfft, &box);
+    }
+    for (int whole = 0; whole < dfft->description.axes; whole++) {
+        const tutti_box box = box_at(dfft, TUTTI_SPECTRUM, whole, dfft->comm->rank);
+        dfft->stage[whole] = shape_of(dfft, &box);
+    }
+    /* An exchange has about the size of rank 0's box. A wrong guess costs only a copy. */
+    const tutti_box largest = box_at(dfft, TUTTI_SPECTRUM, 0, 0);
+    dfft->works = 2;
+    for (int k = 0; k < 2; k++)
+        if (dfft->along[k] &&
+            tt_exchange_is_read_in_place(dfft->along[k], largest.count * tt_size_of(largest.type)))
+            dfft->works = 3;
+}
+
 static void disconnect(const tutti_dfft *dfft, tt_error *error)
 {
     for (int k = 1; k >= 0; k--)
@@ -262,6 +282,7 @@ tutti_status tutti_dfft_create(tutti_comm *comm, const tutti_dfft_description *d
     if (error.status == TUTTI_OK)
         tt_error_keep(&error, connect(&dfft));
     if (error.status == TUTTI_OK && made && result) {
+        plan_boxes(&dfft);
         *made = dfft;
         *result = made;
         comm->transforms++;

@@ -14,6 +14,9 @@ struct tutti_dfft {
     tutti_dfft_description description; /* with its fields and grid filled in */
     /* The ranks along each dimension: NULL for this one alone, and `comm` for all of them. */
     tutti_comm *along[2];
+    tutti_view side[2];  /* this rank's box in each domain, dense and at address 0 */
+    tutti_view stage[3]; /* and while each axis of the spectrum is whole */
+    int works;           /* the temporaries that a transform takes turns at */
 };
 
 /* The number, in views, of an axis of the grid. */
@@ -21,11 +24,5 @@ static inline int tt_dfft_view_axis(const tutti_dfft *dfft, int axis)
 {
     return axis + (dfft->description.fields > 1);
 }
-
-/* A rank's box while an axis is whole. Once the last axis is transformed, it is a spectrum's. */
-tutti_box tt_dfft_box_at(const tutti_dfft *dfft, tutti_domain domain, int whole, int rank);
-
-/* This rank's box as a dense, placed view at address 0. */
-tutti_view tt_dfft_shape(const tutti_dfft *dfft, const tutti_box *box);
 
 #endif

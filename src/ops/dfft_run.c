@@ -1,8 +1,9 @@
 /* Describes a distributed FFT as local FFTs with alltoalls between them.
  *
- * Each op writes to the one of two temporaries that the op before it has not written. The buffer of
- * an exchange has the lower of its two axes outermost, so it is a plain array while that axis is
- * whole. While the higher is whole, each line is cut into the peers' blocks.
+ * The ops write to two temporaries in turn, or to three if peers read an exchange's blocks while
+ * the next op runs. The buffer of an exchange has the lower of its two axes outermost, so it is a
+ * plain array while that axis is whole. While the higher is whole, each line is cut into the peers'
+ * blocks.
  *
  * A large exchange between far ranks that is next to the grid in space goes in bands of the lower
  * axis, so that one band travels while the next is transformed. */
@@ -25,9 +26,8 @@ typedef struct {
     tutti_fft_direction direction;
     unsigned flags;
     station at;
-    uint64_t
-        work[2]; /* made in the order of use, so that the next call's two can take their places */
-    int turn;
+    uint64_t work[3]; /* made in the order of use, so that the next call's can take their places */
+    int works, turn;
     int64_t work_bytes; /* of each temporary */
 } journey;
 
@@ -38,16 +38,10 @@ static station dense_station(const tutti_view *like)
         .view = view, .blocking.bytes = tt_view_count(&view) * tt_size_of(view.type), .own = true};
 }
 
-static tutti_view shape_at(const tutti_dfft *dfft, int whole)
-{
-    const tutti_box box = tt_dfft_box_at(dfft, TUTTI_SPECTRUM, whole, dfft->comm->rank);
-    return tt_dfft_shape(dfft, &box);
-}
-
 /* Each rank's share of axis `k`, with padding, while that is not whole. */
 static int64_t rows_each(const tutti_dfft *dfft, int k)
 {
-    return tt_divide_up(shape_at(dfft, k).axis[tt_dfft_view_axis(dfft, k)].extent,
+    return tt_divide_up(dfft->stage[k].axis[tt_dfft_view_axis(dfft, k)].extent,
                         dfft->description.grid[k]);
 }
 
@@ -56,8 +50,8 @@ static int64_t rows_each(const tutti_dfft *dfft, int k)
 static station exchange_station(const tutti_dfft *dfft, int k, int whole, int64_t rows)
 {
     const int low = tt_dfft_view_axis(dfft, k), high = low + 1, peers = dfft->description.grid[k];
-    const int64_t length = tt_divide_up(shape_at(dfft, k + 1).axis[high].extent, peers);
-    station s = {.view = shape_at(dfft, whole), .axis = high, .own = true};
+    const int64_t length = tt_divide_up(dfft->stage[k + 1].axis[high].extent, peers);
+    station s = {.view = dfft->stage[whole], .axis = high, .own = true};
     int64_t stride = tt_size_of(s.view.type);
     for (int a = s.view.axes - 1; a >= 0; a--)
         if (a != low) {
@@ -78,7 +72,7 @@ static void settle(journey *j, station *to)
 {
     if (!to->own)
         return;
-    to->view.temp = j->work[j->turn++ % 2];
+    to->view.temp = j->work[j->turn++ % j->works];
     j->work_bytes = tt_max(j->work_bytes, to->blocking.bytes);
 }
 
@@ -172,7 +166,7 @@ static tutti_view whole_buffer(const station *s)
 static void size_work_space(const journey *j)
 {
     /* A rank that holds nothing sends padding that no op has written. */
-    for (int w = 0; w < 2; w++)
+    for (int w = 0; w < j->works; w++)
         j->rec->open.temps.at[tt_temp_index(j->work[w])] =
             (tt_temp){.bytes = j->work_bytes, .written = true};
 }
@@ -203,7 +197,7 @@ static tutti_status add_exchange(journey *j, int k, int whole)
 
 static tutti_status add_work_space(journey *j)
 {
-    for (int w = 0; w < 2; w++) {
+    for (int w = 0; w < j->works; w++) {
         tutti_view temp = tutti_view_array(NULL, TUTTI_U8, 0);
         TT_TRY(tt_program_add_temp(&j->rec->open, &temp, &temp));
         j->work[w] = temp.temp;
@@ -331,9 +325,7 @@ static tutti_status check_side(const journey *j, const tutti_view *view, int sid
     const unsigned use = side == TT_OUT                         ? TT_WRITTEN
                          : j->flags & TUTTI_FFT_OVERWRITE_INPUT ? TT_READ | TT_WRITTEN
                                                                 : TT_READ;
-    const tutti_box box =
-        tutti_dfft_box(j->dfft, in_space ? TUTTI_SPACE : TUTTI_SPECTRUM, j->dfft->comm->rank);
-    const tutti_view wanted = tt_dfft_shape(j->dfft, &box);
+    const tutti_view wanted = j->dfft->side[in_space ? TUTTI_SPACE : TUTTI_SPECTRUM];
     char shapes[2][TT_SHAPE_TEXT_BYTES];
     tt_buffer buffer;
     TT_TRY(tt_check_view(j->rec, view, name, use, &buffer));
@@ -361,6 +353,7 @@ static tutti_status describe(journey *j, const tutti_recorder *given, const tutt
     TT_TRY(tt_check_fft_request(j->direction, j->flags));
     TT_TRY(check_side(j, &j->at.view, TT_IN));
     TT_TRY(check_side(j, out, TT_OUT));
+    j->works = j->dfft->works;
     TT_TRY(add_work_space(j));
     TT_TRY(add_ops(j, out));
     size_work_space(j);

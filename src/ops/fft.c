@@ -115,8 +115,11 @@ static tutti_status describe(const tutti_recorder *rec, const tutti_fft_options 
     TT_TRY(check_geometry(fft));
     TT_TRY(check_callback(&options->load, TT_IN, fft->in.type));
     TT_TRY(check_callback(&options->store, TT_OUT, fft->out.type));
-    TT_TRY(take_source(rec, &options->load, TT_IN, fft, sources));
-    TT_TRY(take_source(rec, &options->store, TT_OUT, fft, sources));
+    if (options->load.source || options->store.source) {
+        *sources = (tt_sources){0};
+        TT_TRY(take_source(rec, &options->load, TT_IN, fft, sources));
+        TT_TRY(take_source(rec, &options->store, TT_OUT, fft, sources));
+    }
     if ((options->flags & TUTTI_FFT_NORMALIZE) && options->load.source && options->store.source)
         return tt_fail(TUTTI_ERR_UNSUPPORTED,
                        "with two callbacks in CUDA C, one of them must do the scaling");
@@ -179,7 +182,7 @@ tutti_status tutti_fft_with(tutti_recorder *rec, tutti_view in, tutti_view out, 
 {
     static const tutti_fft_options none;
     TT_REQUIRE(rec);
-    tt_sources sources = {0};
+    tt_sources sources;
     tt_op op = {.site = tt_take_site(rec),
                 .fft = {.in = in, .out = out, .axes = axes, .direction = direction}};
     options = options ? options : &none;

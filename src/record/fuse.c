@@ -142,6 +142,7 @@ static tutti_status join(const tt_op *earlier, const tt_op *later, tt_op *merged
         merged->lines = rest.lines;
         rest = (tt_op){.kind = TT_OP_CHAIN, .chain = merged->lines->stage[0]};
         merged->lines->stage[0] = joined;
+        merged->lines->consumes = false;
     } else {
         for (int s = 1; s < rest.lines->stages; s++) {
             merged->lines->transform[last + s - 1] = rest.lines->transform[s - 1];

@@ -89,8 +89,14 @@ tutti_status tt_program_run_steps(const tutti_program *program, bool graphs)
     TT_EACH (placing, &program->placings)
         if (!placing->meanwhile)
             TT_TRY(run_with_backlog(program, placing));
-    for (size_t step = 0; step < program->steps.count && !program->placings.count;
-         step += 1 + program->steps.at[step].span)
-        TT_TRY(tt_program_run_step(program, &program->steps.at[step]));
+    /* A trace shows each step apart. */
+    const bool jointly = program->elaborate && !program->rec->trace;
+    for (size_t k = 0, behind = 0; k < program->steps.count && !program->placings.count;
+         k += 1 + behind) {
+        const tt_step *step = &program->steps.at[k];
+        behind = step->span;
+        TT_TRY(jointly ? tt_program_run_jointly(program, step, &behind)
+                       : tt_program_run_step(program, step));
+    }
     return TUTTI_OK;
 }

@@ -92,8 +92,7 @@ static bool gains_from_a_graph(const tutti_program *program)
     return false;
 }
 
-/* All that can fail on one rank alone comes before the agreement, which then tells the others. */
-static tutti_status prepare(tutti_program *program)
+static tutti_status prepare_ops(tutti_program *program)
 {
     tt_session *session = program->rec->session;
     TT_TRY(tt_pass_lower_ffts(program));
@@ -115,6 +114,21 @@ static tutti_status prepare(tutti_program *program)
         if (tt_op_needs_task(op))
             TT_TRY(session->backend->ops->prepare(session->backend, op, program->graphed,
                                                   &slot->task));
+    }
+    return TUTTI_OK;
+}
+
+/* All that can fail on one rank alone comes before the agreement, which then tells the others. */
+static tutti_status prepare(tutti_program *program)
+{
+    /* A recording has taken the open list over, and would hold its groups' plans for good. */
+    if (program->kept)
+        tt_reuse_forget(program);
+    if (tt_reuse_find(program)) {
+        tt_pass_pin_parties(program);
+    } else {
+        TT_TRY(prepare_ops(program));
+        tt_reuse_add(program);
     }
     return tt_pass_find_dependencies(program);
 }
@@ -239,6 +253,9 @@ tutti_status tt_program_run_step(const tutti_program *program, const tt_step *st
     /* NCCL would match a send that is still under way with a collective's own receive. */
     if (items->after_transfers && step->party->comm->gpu)
         TT_TRY(tt_agree_on_transfers(step->party->comm));
+    size_t ran = 0;
+    if (step->count == 1 && tt_op_is_read_in_place(items->op))
+        return tt_exchange_read_in_place(program, &items->op->collective, NULL, &ran);
     return step->count > 1 ? tt_bucket_run(items, step->count, &step->party->terms.terms)
                            : tt_collective_run(&items->op->collective, &step->party->terms.terms);
 }
@@ -276,6 +293,17 @@ tutti_status tt_program_run(tutti_program *program)
     return fail_parties(program, status);
 }
 
+void tt_program_drop_ops(tutti_program *program)
+{
+    tt_backend *backend = program->rec->session->backend;
+    TT_EACH (slot, &program->slots)
+        if (slot->task)
+            backend->ops->release(backend, slot->task);
+    for (size_t k = 0; k < program->ops.count && program->elaborate; k++)
+        tt_op_free(&program->ops.at[k]);
+    program->ops.count = program->slots.count = 0;
+}
+
 void tt_program_clear(tutti_program *program)
 {
     tt_session *session = program->rec->session;
@@ -283,11 +311,8 @@ void tt_program_clear(tutti_program *program)
     TT_EACH (stretch, &program->stretches)
         if (stretch->graph)
             backend->device->graph_destroy(backend, stretch->graph);
-    TT_EACH (slot, &program->slots)
-        if (slot->task)
-            backend->ops->release(backend, slot->task);
-    for (size_t k = 0; k < program->ops.count && program->elaborate; k++)
-        tt_op_free(&program->ops.at[k]);
+    tt_reuse_take_back(program);
+    tt_program_drop_ops(program);
     TT_EACH (use, &program->generators)
         tt_rng_release(use->rng);
     TT_EACH (hold, &program->holds)
@@ -295,10 +320,8 @@ void tt_program_clear(tutti_program *program)
     program->stretches.count = program->origins.count = program->placings.count = 0;
     program->recorded_ops = 0;
     program->elaborate = false;
-    program->ops.count = program->temps.count = program->parties.count = program->generators.count =
-        0;
-    program->slots.count = program->items.count = program->transfers.count = program->steps.count =
-        0;
+    program->temps.count = program->parties.count = program->generators.count = 0;
+    program->items.count = program->transfers.count = program->steps.count = 0;
     program->holds.count = program->receipts.count = program->parameters.count = 0;
 }
 
@@ -307,6 +330,7 @@ void tt_program_retire(tutti_program *program)
     if (!program->rec)
         return;
     tt_program_clear(program);
+    tt_reuse_forget(program);
     tt_heap_release(program->rec->session->heap, program->temp_memory);
     void *const lists[] = {program->ops.at,        program->temps.at,      program->parties.at,
                            program->generators.at, program->slots.at,      program->items.at,

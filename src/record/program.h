@@ -76,6 +76,18 @@ typedef struct tt_slot {
     size_t turn;        /* ops run in the order of their turns, and then of their calls */
 } tt_slot;
 
+typedef TT_VECTOR(tt_op) tt_op_list;
+typedef TT_VECTOR(tt_slot) tt_slot_list;
+typedef TT_VECTOR(uint64_t) tt_key_words;
+typedef struct tt_known_list tt_known_list;
+
+/* The groups that have run before. */
+typedef struct tt_reuse {
+    tt_known_list *lists; /* the newest first; NULL until there is one */
+    tt_key_words key;     /* of the present group, or empty if that will not be kept */
+    bool lent;            /* the program's ops and slots belong to the newest */
+} tt_reuse;
+
 struct tutti_program {
     tutti_recorder *rec; /* NULL once a communicator that it uses is gone */
     const char *site;
@@ -84,14 +96,14 @@ struct tutti_program {
     bool graphed;     /* a device replays it as graphs */
     bool interrupted; /* its last launch failed, so the device has not seen every draw */
     int64_t recorded_ops;
-    TT_VECTOR(tt_op) ops;
+    tt_op_list ops;
     TT_VECTOR(tt_origin) origins;
     TT_VECTOR(tt_temp) temps;
     TT_VECTOR(tt_party) parties; /* by id */
     TT_VECTOR(tt_generator_use) generators;
     TT_VECTOR(tt_scalar) parameters; /* as recorded, even if no op needs one after the passes */
 
-    TT_VECTOR(tt_slot) slots;
+    tt_slot_list slots;
     TT_VECTOR(tt_item) items; /* by party, then in call order */
     TT_VECTOR(tt_transfer) transfers;
     TT_VECTOR(tt_step) steps;
@@ -101,6 +113,7 @@ struct tutti_program {
     int64_t temp_bytes;
     TT_VECTOR(tt_stretch) stretches;
     TT_VECTOR(tt_transfer) receipts; /* on a device: its transfers with no data, to check by */
+    tt_reuse reuse;
 };
 
 static inline uint64_t tt_temp_index(uint64_t temp)
@@ -144,6 +157,20 @@ tutti_status tt_program_run(tutti_program *program);
 
 tutti_status tt_program_run_step(const tutti_program *program, const tt_step *step);
 
+/* joint.c. Runs a step, and sets how many of those `behind` it have run with it. */
+tutti_status tt_program_run_jointly(const tutti_program *program, const tt_step *step,
+                                    size_t *behind);
+
+/* Whether the ranks of a distributed FFT's exchange of `bytes` read their blocks where the peers
+ * have them. All say the same. */
+bool tt_exchange_is_read_in_place(const tutti_comm *comm, int64_t bytes);
+bool tt_op_is_read_in_place(const tt_op *op);
+
+/* Runs such an exchange, and sets how many steps `ran` with it from `next` on, which may be NULL.
+ */
+tutti_status tt_exchange_read_in_place(const tutti_program *program, const tt_collective *op,
+                                       const tt_step *next, size_t *ran);
+
 /* The placing that has a step, or NULL if there are none; and its stream. */
 const tt_placing *tt_placing_of(const tutti_program *program, size_t step);
 int tt_stream_of(const tutti_program *program, size_t step);
@@ -161,6 +188,19 @@ tutti_status tt_stretch_launch(const tutti_program *program, const tt_stretch *s
 /* graphs.c: a kept program on a device. */
 tutti_status tt_program_capture(tutti_program *program);
 tutti_status tt_program_launch(tutti_program *program);
+
+/* reuse.c. Replaces a group's ops by the prepared ones of the same group before, if it can. */
+bool tt_reuse_find(tutti_program *program);
+
+/* Has the ops of a group that was not found, and is now prepared, kept when it is cleared. */
+void tt_reuse_add(tutti_program *program);
+
+/* Leaves the program with the ops that are to be dropped. */
+void tt_reuse_take_back(tutti_program *program);
+void tt_reuse_forget(tutti_program *program);
+
+/* Frees the ops and their tasks. */
+void tt_program_drop_ops(tutti_program *program);
 
 /* Empties a program, which keeps its lists' memory and that of its temporaries. */
 void tt_program_clear(tutti_program *program);

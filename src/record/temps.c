@@ -14,6 +14,23 @@ static bool may_share(const tutti_program *program)
            !(reordered && tt_program_collective_parties(program) > 1);
 }
 
+/* The op up to which another's memory is in use. Peers may read the blocks of an exchange while the
+ * two passes behind it run. */
+static size_t last_use(const tutti_program *program, size_t k)
+{
+    size_t last = k;
+    for (size_t next = k + 1, passes = tt_op_is_read_in_place(&program->ops.at[k]) ? 2 : 0;
+         passes > 0 && next < program->ops.count; next++) {
+        if (program->ops.at[next].kind == TT_OP_NONE)
+            continue;
+        if (program->ops.at[next].kind != TT_OP_LINES)
+            break;
+        last = next;
+        passes--;
+    }
+    return last;
+}
+
 static void find_lives(tutti_program *program)
 {
     const bool shares = may_share(program);
@@ -30,9 +47,12 @@ static void find_lives(tutti_program *program)
         TT_EACH_ACCESS (access, op) {
             if (!access.view.temp)
                 continue;
+            const size_t last = always         ? program->ops.count
+                                : access.reads ? last_use(program, k)
+                                               : k;
             tt_temp *temp = &program->temps.at[tt_temp_index(access.view.temp)];
             temp->first = always ? 0 : temp->first < k ? temp->first : k;
-            temp->last = always ? program->ops.count : temp->last > k ? temp->last : k;
+            temp->last = temp->last > last ? temp->last : last;
         }
     }
 }

@@ -247,7 +247,7 @@ static void zips_see_coordinates_and_wavenumbers(void **state)
     OK(tutti_dfft_destroy(dfft));
 }
 
-static void a_round_trip_fuses_and_needs_twice_the_box(void **state)
+static void a_round_trip_fuses_and_needs_few_boxes(void **state)
 {
     (void)state;
     for (int transposed = 0; transposed < 2; transposed++) {
@@ -268,7 +268,9 @@ static void a_round_trip_fuses_and_needs_twice_the_box(void **state)
         OK(tutti_zip(rec, "s = s * k0", V(s)));
         OK(tutti_dfft_run(rec, dfft, s, u, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
         tutti_program *program = finish();
-        assert_in_range(info_of(program).temp_bytes, 0, tutti_view_count(u) * 2 * 8);
+        /* Near CPU ranks read each other's blocks while they write a third. */
+        const bool near = !on_gpu() && tutti_comm_capabilities(world)->islands < ranks;
+        assert_in_range(info_of(program).temp_bytes, 0, tutti_view_count(u) * (near ? 3 : 2) * 8);
         if (transposed && !on_gpu())
             assert_int_equal(info_of(program).steps, 5 + 2 * (rows > 1) + 2 * (columns > 1));
         OK(tutti_program_destroy(program));
@@ -335,6 +337,8 @@ static tutti_view part_of_whole(tutti_view part, tutti_view *whole, bool halved)
     return own;
 }
 
+#define NOISE "h = u32(index) * 2654435761; space = f32((h ^ h >> 15) * h >> 24) / 128 - 1"
+
 /* These are too large for the direct sum, so each rank transforms the whole grid by itself. */
 static void large_far_exchanges_go_in_bands(void **state)
 {
@@ -355,9 +359,7 @@ static void large_far_exchanges_go_in_bands(void **state)
                          s = random_layout(dfft, TUTTI_SPECTRUM, 0),
                          given = part_of_whole(u, &space, false),
                          wanted = part_of_whole(s, &spectrum, is_real(u.type));
-        OK(tutti_zip(rec,
-                     "h = u32(index) * 2654435761; space = f32((h ^ h >> 15) * h >> 24) / 128 - 1",
-                     V(space)));
+        OK(tutti_zip(rec, NOISE, V(space)));
         OK(tutti_fft(rec, space, spectrum, cases[c].fields ? 6 : 7, TUTTI_FFT_FORWARD));
         OK(tutti_copy(rec, given, u));
         OK(tutti_dfft_run(rec, dfft, u, s, TUTTI_FFT_FORWARD, 0));
@@ -374,6 +376,51 @@ static void large_far_exchanges_go_in_bands(void **state)
             program, TUTTI_FORMAT_TEXT,
             (const char *[]){on_gpu() ? "high-priority network stream" : ", while step", NULL});
         OK(tutti_program_destroy(program));
+        OK(tutti_dfft_destroy(dfft));
+        release_all();
+    }
+}
+
+/* Near CPU ranks read such blocks where their peers have them, and take two axes plane by plane.
+ * Only the last rank's arrays move between the rounds, so the others have met their calls before.
+ */
+static void large_near_exchanges_are_read_in_place(void **state)
+{
+    (void)state;
+    const int64_t n = ranks;
+    const tutti_dfft_description cases[] = {
+        {3, {36 * n - 1, 64, 64}, TUTTI_C128, 0, {ranks, 1}, 1},
+        {3, {72 * n, 60, 70}, TUTTI_F64, 0, {ranks, 1}, 1},
+        {3, {32, 30, 32 * n}, TUTTI_C64, 2, {0, pencil_columns()}, 0},
+        {2, {131 * n, 100 * n}, TUTTI_F32, 0, {0, 0}, 1}};
+    if (on_gpu() || ranks > 4 || tutti_comm_capabilities(world)->islands > 1)
+        skip();
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        const tutti_dfft_description *d = &cases[c];
+        tutti_dfft *dfft = NULL;
+        tutti_view space, spectrum;
+        OK(tutti_dfft_create(world, d, &dfft));
+        tutti_view u = random_layout(dfft, TUTTI_SPACE, 0);
+        const tutti_view s = random_layout(dfft, TUTTI_SPECTRUM, 0),
+                         given = part_of_whole(u, &space, false),
+                         wanted = part_of_whole(s, &spectrum, is_real(u.type));
+        OK(tutti_zip(rec, NOISE, V(space)));
+        OK(tutti_fft(rec, space, spectrum, (d->axes == 2 ? 3U : 7U) << (d->fields > 1),
+                     TUTTI_FFT_FORWARD));
+        for (int round = 0; round <= MODES; round++) {
+            const mode how = round ? (mode)(round - 1) : ALONE;
+            describe("case %zu, round %d", c, round);
+            u = rank == ranks - 1 ? random_layout(dfft, TUTTI_SPACE, round) : u;
+            OK(tutti_dfft_run(rec, dfft, given, s, TUTTI_FFT_FORWARD, 0));
+            CLOSE(largest_difference(s, wanted), 0, 1e-4 * sqrt((double)tutti_view_count(space)));
+            OK(tutti_zip(rec, "u = 0", V(u)));
+            begin(how);
+            const tutti_view between = how == ALONE ? s : tutti_dfft_temp(dfft, TUTTI_SPECTRUM);
+            OK(tutti_dfft_run(rec, dfft, given, between, TUTTI_FFT_FORWARD, 0));
+            OK(tutti_dfft_run(rec, dfft, between, u, TUTTI_FFT_INVERSE, TUTTI_FFT_NORMALIZE));
+            end(how);
+            CLOSE(largest_difference(u, given), 0, 1e-5);
+        }
         OK(tutti_dfft_destroy(dfft));
         release_all();
     }
@@ -462,7 +509,7 @@ static void one_bad_call_strands_no_rank(void **state)
 }
 
 SUITE(dfft, TEST(random_grids_match_the_direct_sum), TEST(zips_see_coordinates_and_wavenumbers),
-      TEST(a_round_trip_fuses_and_needs_twice_the_box),
-      TEST(a_round_trip_is_called_twice_in_a_group), TEST(large_far_exchanges_go_in_bands),
+      TEST(a_round_trip_fuses_and_needs_few_boxes), TEST(a_round_trip_is_called_twice_in_a_group),
+      TEST(large_far_exchanges_go_in_bands), TEST(large_near_exchanges_are_read_in_place),
       TEST(bad_descriptions_are_refused_on_all_ranks), TEST(descriptions_that_differ_are_named),
       TEST(one_bad_call_strands_no_rank));

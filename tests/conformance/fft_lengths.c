@@ -76,6 +76,24 @@ static void large_batches(void **state)
     try_transform(&large);
 }
 
+/* The CPU takes two axes of these plane by plane, whatever lies between the two passes. */
+static void grids_that_pass_the_caches(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 9; k++) {
+        transform t = {.kind = (fft_kind)(k % FFT_KINDS),
+                       .doubles = true,
+                       .in_place = k / 3 == 1,
+                       .inverse = k == 3,
+                       .axes = 3,
+                       .extents = {k % 3 ? 256 : 128, 32, 36},
+                       .along = TUTTI_AXIS(1) | TUTTI_AXIS(2),
+                       .flags = k < 6 ? TUTTI_FFT_NORMALIZE : TUTTI_FFT_OVERWRITE_INPUT,
+                       .layouts = {k == 6 ? UPSIDE_DOWN : DENSE, k == 7 ? PADDED : DENSE}};
+        try_transform(&t);
+    }
+}
+
 /* The input is the same for both, and doubling is exact. */
 static void a_fused_transform_has_at_most_twice_the_error_of_a_lone_one(void **state)
 {
@@ -91,5 +109,6 @@ static void a_fused_transform_has_at_most_twice_the_error_of_a_lone_one(void **s
     }
 }
 
-SUITE(fft_lengths, TEST(lengths_with_factors_2_3_and_5), TEST(large_batches));
+SUITE(fft_lengths, TEST(lengths_with_factors_2_3_and_5), TEST(large_batches),
+      TEST(grids_that_pass_the_caches));
 SUITE(fft_accuracy, TEST(a_fused_transform_has_at_most_twice_the_error_of_a_lone_one));

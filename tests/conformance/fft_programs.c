@@ -197,5 +197,41 @@ static void a_transform_that_nothing_reads_is_dropped(void **state)
     OK(tutti_program_destroy(program));
 }
 
-SUITE(fft_programs, TEST(programs_give_what_their_calls_give),
-      TEST(a_transform_that_nothing_reads_is_dropped));
+/* A temporary of `spare` numbers makes the groups' memory move when it grows. */
+static void shift_rows(tutti_view x, tutti_view y, double by, int64_t spare)
+{
+    begin(GROUPED);
+    const tutti_view s = SHAPED(tutti_temp(rec, TUTTI_C128, 32 + spare), 1, 32 + spare),
+                     z = SHAPED(tutti_view_slice(tutti_view_select(s, 0, 0), 0, 0, 32), 4, 8);
+    OK(tutti_fft(rec, x, z, TUTTI_AXIS(0) | TUTTI_AXIS(1), TUTTI_FFT_FORWARD));
+    OK(tutti_zip(rec, "z += i0 + i1 == 0 ? 32 * by : 0", V(z), TUTTI_PARAM(by)));
+    OK(tutti_fft_with(rec, z, y, TUTTI_AXIS(0) | TUTTI_AXIS(1), TUTTI_FFT_INVERSE,
+                      &(tutti_fft_options){.flags = TUTTI_FFT_NORMALIZE}));
+    end(GROUPED);
+}
+
+/* The groups come in a random order, and are more than the library remembers. */
+static void a_group_that_comes_again_has_its_own_arguments(void **state)
+{
+    (void)state;
+    enum { GRIDS = 4 };
+    const tutti_view all = SHAPED(allocate(TUTTI_MEMORY, TUTTI_C128, GRIDS * 32L), GRIDS, 4, 8);
+    double offset[GRIDS] = {0};
+    uint64_t seed = 1;
+    OK(tutti_zip(rec, "all = i1 * i2", V(all)));
+    for (int round = 0; round < 300; round++) {
+        const int64_t from = choose(&seed, GRIDS), to = choose(&seed, GRIDS);
+        const double by = (double)choose(&seed, 3);
+        shift_rows(tutti_view_select(all, 0, from), tutti_view_select(all, 0, to), by,
+                   round % 100 == 99 ? round * 100000L : 0);
+        offset[to] = offset[from] + by;
+        const double complex *got = fetch(all);
+        for (int i = 0; i < GRIDS * 32; i++) {
+            const int product = i / 8 % 4 * (i % 8);
+            CLOSE(cabs(got[i] - product - offset[i / 32]), 0, 1e-9);
+        }
+    }
+}
+
+SUITE(fft_programs, TEST(a_group_that_comes_again_has_its_own_arguments),
+      TEST(programs_give_what_their_calls_give), TEST(a_transform_that_nothing_reads_is_dropped));

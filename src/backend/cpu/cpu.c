@@ -5,6 +5,7 @@
 #include "backend/cpu/tiles.h"
 
 #include <string.h>
+#include <unistd.h>
 
 struct tt_task {
     const tt_op *op;
@@ -78,6 +79,11 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool graphed, 
     return status;
 }
 
+tt_cpu_lines *tt_cpu_lines_of(const tt_task *task)
+{
+    return task->op->kind == TT_OP_LINES ? task->lines : NULL;
+}
+
 bool tt_cpu_run_slice(tt_task *task, bool first)
 {
     return task->op->kind == TT_OP_CHAIN ? tt_tiles_run_slice(&task->tiles, first)
@@ -147,6 +153,7 @@ tutti_status tt_cpu_open(const tt_settings *settings, tt_cpu **opened)
                                        .nvrtc_version = "",
                                        .nccl_version = "",
                                        .cufft_version = ""}};
+    cpu->l2_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     cpu->fftw_effort = settings->fftw_effort;
     cpu->fftw_wisdom = settings->fftw_wisdom ? strdup(settings->fftw_wisdom) : NULL;
     tutti_status status = tt_arena_open(&cpu->arena);

@@ -15,6 +15,7 @@ typedef struct tt_cpu {
     tt_fault fault;
     tt_task *spare; /* the last lone task, whose memory the next one takes over */
     tt_plan_cache plans;
+    int64_t l2_bytes;
     int fftw_effort;
     char *fftw_wisdom;
     bool (*on_device)(const void *address); /* NULL if the process has no GPU driver */
@@ -25,6 +26,9 @@ tutti_status tt_cpu_open(const tt_settings *settings, tt_cpu **cpu);
 /* Does some microseconds of a chain or of lines, and returns whether there is more to do. The
  * results have the bits of a whole run. */
 bool tt_cpu_run_slice(tt_task *task, bool first);
+
+/* The lines that a task runs, or NULL if it is of another kind. */
+struct tt_cpu_lines *tt_cpu_lines_of(const tt_task *task);
 
 void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *combine);
 

@@ -1,79 +1,138 @@
-#include "backend/cpu/lines.h"
-
-#include "backend/cpu/plans.h"
-#include "backend/cpu/tiles.h"
+/* Decides, once, how lines are cut into tiles and what transforms them. */
+#include "backend/cpu/lines_task.h"
 
 #include <string.h>
-#include <unistd.h>
-
-enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
-
-typedef struct {
-    const tt_operand *copied; /* memory that is copied to or from the line, or NULL */
-    const tt_word *factor;    /* NULL, or a constant by which the line is multiplied first */
-    bool direct;              /* FFTW uses that memory as it lies */
-    bool passes;              /* between two transforms, it hands the line on as it is */
-    bool computes;            /* the chain does more than that */
-    tt_blocking blocking;
-    /* The rest of the chain, with its lines as operands in the tiles. It borrows its nodes. */
-    tt_chain chain;
-    TT_VECTOR(tt_operand) operands;
-    tt_tiles tiles;
-} stage;
-
-/* A tile's place in the loop, and how many lines it has. */
-typedef struct {
-    int64_t at[TUTTI_MAX_AXES], lines;
-} place;
-
-struct tt_cpu_lines {
-    const tt_lines *lines;
-    const tt_reduce_loops *loops;
-    bool across;
-
-    tt_grid_way way_out;
-    int64_t tile_lines, pitch; /* as in tt_plan_key */
-    tt_fftw_plan *plan[TT_MAX_STAGES - 1];
-    char *tile[2]; /* the largest that the plans have on each side; all of them use these */
-    place next;
-    stage stage[TT_MAX_STAGES];
-};
-
 static int64_t line_bytes(const tt_lines *lines)
 {
     return lines->length * tt_size_of(tt_types[lines->transform->in].value) *
            (lines->transform->in == lines->transform->out ? 2 : 1);
 }
 
-static int64_t total_bytes(const tt_lines *lines)
-{
-    const int64_t *loop = lines->stage[0]->loop;
-    return loop[0] * loop[1] * loop[ROW] * line_bytes(lines);
-}
-
 /* FFTW jumps about in a line, so one that is in no cache is quicker copied to a tile first. That
  * is not so if the line is only a few cache lines long, or too long for a cache. */
-static bool is_streamed(const tt_lines *lines)
+static bool is_streamed(const tt_cpu_lines *task)
 {
     enum { SHORT_LINE = 32, LONG_LINE_BYTES = 1 << 20, CACHED_BYTES = 4 << 20 };
-    return lines->length > SHORT_LINE && line_bytes(lines) <= LONG_LINE_BYTES &&
-           total_bytes(lines) > CACHED_BYTES;
+    return task->lines->length > SHORT_LINE && line_bytes(task->lines) <= LONG_LINE_BYTES &&
+           task->bytes > CACHED_BYTES;
+}
+
+/* Makes one axis of the two next to the line where that gives fuller tiles, and their steps allow.
+ * Many rows of lines that lie along memory stay planes, which another pass may take turns at. */
+static void plan_loop(tt_cpu_lines *task)
+{
+    enum { FEW_ROWS = 32 };
+    const tt_lines *lines = task->lines;
+    int64_t *loop = memcpy(task->loop, lines->stage[0]->loop, sizeof task->loop);
+    task->bytes = loop[0] * loop[1] * loop[ROW] * line_bytes(lines);
+    task->across = false;
+    bool even = true;
+    for (int s = 0; s < lines->stages; s++) {
+        task->across |= tt_stage_goes_across(lines->stage[s]);
+        TT_EACH (operand, &lines->stage[s]->operands)
+            even &= !tt_operand_has_shape(operand) ||
+                    operand->step[1] == loop[ROW] * operand->step[ROW];
+    }
+    if (even && (task->across || loop[ROW] < FEW_ROWS || task->bytes <= task->cpu->l2_bytes)) {
+        loop[ROW] *= loop[1];
+        loop[1] = 1;
+    }
+}
+
+static int64_t count_lanes(const tt_cpu_lines *task)
+{
+    return task->cpu->loops.fft->vector_bytes /
+           tt_size_of(tt_types[task->lines->transform->in].value);
+}
+
+/* FFTW's vectors lie along a complex line, and make it as quick as lanes for powers of two. It has
+ * none for real lines or large primes, and needs a copy of any other layout. Each of those lets
+ * lanes win though more of them are empty. */
+static bool suits_lanes(const tt_cpu_lines *task, int radix)
+{
+    const tt_lines *lines = task->lines;
+    const int64_t rows = task->loop[ROW], lanes = count_lanes(task), length = lines->length;
+    const int odds = (lines->transform->in != lines->transform->out) +
+                     (task->across || is_streamed(task)) + 2 * (radix > 13) +
+                     ((length & (length - 1)) != 0) - (task->cpu->loops.fft->vector_bytes < 64);
+    return radix && (task->across || length > TT_SHORT_LINE) && odds > 0 && rows > 1 &&
+           rows * (2 * odds + 1) >= 2 * tt_round_up(rows, lanes) + (odds == 1 ? lanes / 2 : 0);
+}
+
+/* Describes a transform that FFTW can do on all lines of a plane at once, where they lie. */
+static bool describe_memory(const tt_cpu_lines *task, tt_plan_key *key)
+{
+    enum { SPARSEST = 8 };
+    const tt_lines *lines = task->lines;
+    const tt_operand *in = task->stage[0].copied, *out = task->stage[1].copied;
+    bool fits =
+        lines->stages == 2 && in && out && !task->stage[1].factor && !task->stage[1].computes;
+    key->lines = task->loop[ROW];
+    for (int side = TT_IN; side <= TT_OUT && fits; side++) {
+        const tt_operand *memory = side == TT_IN ? in : out;
+        const int64_t *step = memory->step, size = tt_size_of(memory->view.type);
+        key->side[side].stride = lines->stage[side]->loop[INNER] > 1 ? step[INNER] / size : 1;
+        key->side[side].distance = key->lines > 1 ? step[ROW] / size : 1;
+        key->side[side].misalignment = (intptr_t)memory->view.data % 16;
+        fits = !lines->blocking[side].length && (step[ROW] | step[INNER]) % size == 0 &&
+               key->side[side].stride > 0 && key->side[side].distance > 0 &&
+               (step[0] | (task->loop[1] > 1 ? step[1] : 0)) % 16 == 0 &&
+               tt_plan_span(key, side) <= SPARSEST * key->lines * line_bytes(lines);
+    }
+    key->in_place = fits && tt_view_overlap(&in->view, &out->view);
+    key->keeps_input = tt_type_in(lines->transform->out, TT_REAL_FAMILY) && !lines->consumes;
+    return fits && (!key->in_place ||
+                    (in->view.type == out->view.type && tt_view_same_place(&in->view, &out->view)));
+}
+
+static tt_plan_key key_of(const tt_cpu_lines *task, tt_plan_kind kind, int s)
+{
+    const tt_transform *t = &task->lines->transform[s];
+    return (tt_plan_key){kind, t->in, t->out, t->direction, .length = task->lines->length};
+}
+
+static tt_plan_kind choose_kind(const tt_cpu_lines *task)
+{
+    const tt_lines *lines = task->lines;
+    const bool is_short = lines->length <= TT_SHORT_LINE,
+               lanes = suits_lanes(task, tt_lanes_last_radix(lines->transform, lines->length));
+    const bool narrow = tt_types[lines->transform->in].value == TUTTI_F32,
+               real = lines->transform->in != lines->transform->out;
+    tt_plan_key key = key_of(task, TT_FFTW_ON_MEMORY, 0);
+    if (lanes && (!is_short || (narrow && real && lines->length > 4)))
+        return TT_IN_LANES;
+    /* Each layout and count has a plan of its own to time, which must be worth the copies saved. */
+    const bool worth =
+        lines->length * task->loop[ROW] >= 1024 &&
+        (task->loop[ROW] == 1 || task->bytes <= (task->across ? task->cpu->l2_bytes : 64 * TT_KIB));
+    if ((is_short || worth) && describe_memory(task, &key))
+        return TT_FFTW_ON_MEMORY;
+    return lanes ? TT_IN_LANES : TT_FFTW_ON_TILES;
 }
 
 /* Tiles stay in L2. Those that go across need long rows, since each is on a page of its own. */
-static int64_t count_tile_lines(const tt_lines *lines, bool across)
+static int64_t count_tile_lines(const tt_cpu_lines *task)
 {
     enum { ALONG_BYTES = 64 << 10, LEAST_ROW = 64, MOST_ROW = 2048 };
+    const tt_lines *lines = task->lines;
     const int64_t across_bytes =
-        tt_clamp(sysconf(_SC_LEVEL2_CACHE_SIZE) / 4, 256 * TT_KIB, 512 * TT_KIB);
+        task->kind == TT_IN_LANES ? 128 * TT_KIB
+                                  : tt_clamp(task->cpu->l2_bytes / 4, 256 * TT_KIB, 512 * TT_KIB);
     const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
-                  all = lines->stage[0]->loop[ROW], least = across ? LEAST_ROW / size : 1;
-    const int64_t wanted = across
+                  all = task->loop[ROW],
+                  least = task->kind == TT_IN_LANES ? count_lanes(task)
+                          : task->across            ? LEAST_ROW / size
+                                                    : 1;
+    const int64_t wanted = task->across
                                ? tt_clamp(across_bytes / line_bytes(lines), least, MOST_ROW / size)
-                               : tt_max(ALONG_BYTES / line_bytes(lines), 1);
+                               : tt_max(ALONG_BYTES / line_bytes(lines), least);
     const int64_t most = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted));
-    /* The last tile is transformed whole, however few of its lines are in use. */
-    return tt_min(all, tt_round_up(tt_divide_up(all, tt_max(tt_divide_up(all, most), 1)), least));
+    int64_t count =
+        tt_min(all, tt_round_up(tt_divide_up(all, tt_max(tt_divide_up(all, most), 1)), least));
+    /* FFTW transforms the last tile whole, however few of its lines are in use. */
+    while (task->kind != TT_IN_LANES && count > least && tt_round_up(all, count) > all + all / 32)
+        count = tt_round_up(count - least, least);
+    return count;
 }
 
 /* Rows that lie a large power of two apart would share a few sets of the cache. */
@@ -83,13 +142,21 @@ static int64_t padded_pitch(const tt_lines *lines, int64_t tile_lines)
     return tile_lines + (tile_lines % (4 * each) ? 0 : each);
 }
 
+/* The value of a node that is the same in every run, or NULL. */
+static const tt_word *constant_of(const tt_chain *chain, const tt_node *node)
+{
+    if (node->code == TT_NODE_SCALAR && chain->scalars.at[node->scalar].kind == TT_SCALAR_FIXED)
+        return &chain->scalars.at[node->scalar].value;
+    return node->code == TT_NODE_CONSTANT ? &node->constant : NULL;
+}
+
 /* Sets `factor` if the target takes the source times one constant. */
 static bool holds_only(const tt_chain *chain, const tt_operand *target, const tt_operand *source,
                        const tt_word **factor)
 {
     const tt_node *nodes = chain->nodes.at, *first = &nodes[target->value[0]];
     const bool scales = factor && first->code == TT_NODE_CALL && first->detail == TT_FN_mul &&
-                        nodes[first->arg[1]].code == TT_NODE_CONSTANT;
+                        constant_of(chain, &nodes[first->arg[1]]);
     bool same =
         source && source->view.type == target->view.type && !target->condition && !target->read;
     for (int part = 0; same && part < tt_parts_of(target->view.type); part++) {
@@ -102,7 +169,7 @@ static bool holds_only(const tt_chain *chain, const tt_operand *target, const tt
                &chain->operands.at[node->operand] == source;
     }
     if (same && scales)
-        *factor = &nodes[first->arg[1]].constant;
+        *factor = constant_of(chain, &nodes[first->arg[1]]);
     return same;
 }
 
@@ -120,18 +187,19 @@ static const tt_operand *find_copied(const tt_chain *chain, bool first, const tt
 }
 
 /* Memory that the first chain has just read is in a cache anyway. */
-static tt_grid_way choose_way_out(const tt_lines *lines, const tt_operand *target)
+static tt_grid_way choose_way_out(const tt_cpu_lines *task)
 {
     enum { LARGEST_CACHE = 24 << 20 };
-    TT_EACH (source, &lines->stage[0]->operands)
+    const tt_operand *target = tt_end_stage(task, TT_OUT)->copied;
+    TT_EACH (source, &task->lines->stage[0]->operands)
         if (target && source->role == TT_ELEMENTS && source->view.data == target->view.data)
             return TT_TO_MEMORY;
-    return total_bytes(lines) > LARGEST_CACHE ? TT_PAST_CACHES : TT_TO_MEMORY;
+    return task->bytes > LARGEST_CACHE ? TT_PAST_CACHES : TT_TO_MEMORY;
 }
 
-static bool is_direct(const tt_cpu_lines *task, int s)
+static bool suits_fftw(const tt_cpu_lines *task, int s)
 {
-    const stage *own = &task->stage[s];
+    const tt_cpu_stage *own = &task->stage[s];
     const tt_operand *memory = own->copied;
     const int64_t size = tt_size_of(memory->view.type);
     const bool destroys = s == 0 && tt_type_in(task->lines->transform->out, TT_REAL_FAMILY),
@@ -140,8 +208,9 @@ static bool is_direct(const tt_cpu_lines *task, int s)
     const uint64_t offsets =
         (uintptr_t)memory->view.data |
         (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
-    return !is_streamed(task->lines) && !task->across && !own->blocking.length && !destroys &&
-           !in_place && offsets % 16 == 0 && memory->step[INNER] == size &&
+    return !is_streamed(task) && !task->across && !own->factor &&
+           !task->lines->blocking[s > 0].length && !destroys && !in_place && offsets % 16 == 0 &&
+           memory->step[INNER] == size &&
            (task->tile_lines == 1 ||
             memory->step[ROW] == task->lines->stage[s]->loop[INNER] * size);
 }
@@ -155,7 +224,7 @@ static void swap(int64_t *a, int64_t *b)
 
 static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
 {
-    stage *own = &task->stage[s];
+    tt_cpu_stage *own = &task->stage[s];
     const tt_chain *chain = task->lines->stage[s];
     TT_TRY(tt_reserve(&own->operands, chain->operands.count));
     own->chain = *chain;
@@ -181,161 +250,96 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
     return tt_tiles_prepare(&own->tiles, cpu, &own->chain);
 }
 
-tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lines **prepared)
+static void describe_tiles(const tt_cpu_lines *task, tt_plan_key *key)
 {
-    tt_cpu_lines *task = *prepared = *prepared ? *prepared : calloc(1, sizeof *task);
-    if (!task)
-        return tt_out_of_memory("an FFT");
-    const int last = lines->stages - 1;
+    key->lines = task->tile_lines;
+    for (int side = TT_IN; side <= TT_OUT; side++) {
+        key->side[side].stride = task->across ? task->pitch : 1;
+        key->side[side].distance = task->across ? 1 : tt_plan_elements(key, side);
+    }
+}
+
+static tutti_status hold_plans(tt_cpu *cpu, tt_cpu_lines *task)
+{
+    const tt_lines *lines = task->lines;
     int64_t largest[2] = {0, 0};
-    task->lines = lines;
-    task->across = false;
-    for (int s = 0; s <= last; s++)
-        task->across |= tt_stage_goes_across(lines->stage[s]);
-    task->tile_lines = count_tile_lines(lines, task->across);
-    task->pitch = task->across ? padded_pitch(lines, task->tile_lines) : 0;
-    for (int s = 0; s < last; s++) {
-        const tt_transform *t = &lines->transform[s];
-        TT_TRY(tt_plan_hold(cpu,
-                            &(tt_plan_key){t->in, t->out, t->direction, lines->length,
-                                           task->tile_lines, task->pitch},
-                            &task->plan[s]));
+    for (int s = 0; s < lines->stages - 1; s++) {
+        tt_plan_key key = key_of(task, task->kind, s);
+        if (task->kind == TT_FFTW_ON_MEMORY)
+            (void)describe_memory(task, &key);
+        else
+            describe_tiles(task, &key);
+        TT_TRY(tt_plan_hold(cpu, &key, &task->plan[s]));
         for (int side = TT_IN; side <= TT_OUT; side++)
             if (task->plan[s]->bytes[side] > largest[side]) {
                 largest[side] = task->plan[s]->bytes[side];
                 task->tile[side] = task->plan[s]->tile[side];
             }
     }
-    for (int s = 0; s <= last; s++) {
-        stage *own = &task->stage[s];
-        const tt_chain *chain = lines->stage[s];
-        const bool end = s == 0 || s == last;
-        own->factor = NULL;
-        own->copied = end ? find_copied(chain, s == 0, &own->factor) : NULL;
-        own->passes = !end && chain->operands.count == 2 &&
-                      holds_only(chain, tt_chain_find(chain, TT_LINE_OUT),
-                                 tt_chain_find(chain, TT_LINE_IN), NULL);
-        own->computes = !(own->copied || own->passes) || chain->operands.count > 2;
-        own->blocking = end ? lines->blocking[s > 0] : (tt_blocking){0};
-        own->direct = own->copied && !own->computes && !own->factor && is_direct(task, s);
-        if (own->computes)
-            TT_TRY(prepare_chain(cpu, task, s));
-    }
-    task->loops = cpu->loops.reduce;
-    task->way_out = choose_way_out(lines, task->stage[last].copied);
     return TUTTI_OK;
 }
 
-static char *corner_of(const tt_operand *operand, const place *p)
+static void classify_stage(tt_cpu_lines *task, int s)
 {
-    return tt_advance(operand->view.data, p->at[0] * operand->step[0] +
-                                              p->at[1] * operand->step[1] +
-                                              p->at[ROW] * operand->step[ROW]);
+    tt_cpu_stage *own = &task->stage[s];
+    const tt_chain *chain = task->lines->stage[s];
+    const bool end = s == 0 || s == task->lines->stages - 1;
+    own->factor = NULL;
+    own->copied = end ? find_copied(chain, s == 0, &own->factor) : NULL;
+    own->passes = !end && chain->operands.count == 2 &&
+                  holds_only(chain, tt_chain_find(chain, TT_LINE_OUT),
+                             tt_chain_find(chain, TT_LINE_IN), NULL);
+    own->computes = !(own->copied || own->passes) || chain->operands.count > 2;
 }
 
-static void copy_tile(const tt_cpu_lines *task, int s, const place *p, char *tile)
+void tt_lines_end_reset(tt_cpu_lines *task, int side)
 {
-    const stage *own = &task->stage[s];
-    const tt_operand *memory = own->copied;
-    const int64_t size = tt_size_of(memory->view.type), length = task->lines->stage[s]->loop[INNER],
-                  block = own->blocking.length ? own->blocking.length : length;
-    char *corner = corner_of(memory, p);
-    for (int64_t first = 0; first < length; first += block, corner += own->blocking.gap) {
-        const int64_t count = tt_min(block, length - first);
-        const tt_grid_copy copy = task->across
-                                      ? (tt_grid_copy){corner + first * memory->step[INNER],
-                                                       tile + first * task->pitch * size,
-                                                       count,
-                                                       p->lines,
-                                                       memory->step[INNER],
-                                                       memory->step[ROW],
-                                                       task->pitch * size,
-                                                       size}
-                                      : (tt_grid_copy){corner + first * memory->step[INNER],
-                                                       tile + first * size,
-                                                       p->lines,
-                                                       count,
-                                                       memory->step[ROW],
-                                                       memory->step[INNER],
-                                                       length * size,
-                                                       size};
-        tt_cpu_copy_grid(&copy, s > 0 ? task->way_out : TT_TO_TILE);
+    const tt_cpu_stage *own = tt_end_stage(task, side);
+    const tt_chain *chain = task->lines->stage[own - task->stage];
+    const tt_operand *memory = own->copied ? own->copied : tt_chain_find(chain, TT_ELEMENTS);
+    const tt_blocking *blocking = &task->lines->blocking[side];
+    tt_lines_end *end = &task->end[side];
+    end->cached = false;
+    end->elements = end->size = 0;
+    end->block.count = 0;
+    if (!memory)
+        return;
+    end->data = memory->view.data;
+    memcpy(end->step, memory->step, sizeof end->step);
+    end->size = tt_size_of(memory->view.type);
+    end->elements = chain->loop[INNER];
+    end->length = blocking->length ? blocking->length : end->elements;
+    for (int64_t b = 0; b * end->length < end->elements; b++)
+        end->block.at[end->block.count++] = b * blocking->gap;
+}
+
+tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lines **prepared)
+{
+    tt_cpu_lines *task = *prepared = *prepared ? *prepared : calloc(1, sizeof *task);
+    if (!task)
+        return tt_out_of_memory("an FFT");
+    task->cpu = cpu;
+    task->lines = lines;
+    plan_loop(task);
+    for (int s = 0; s < lines->stages; s++)
+        classify_stage(task, s);
+    task->kind = choose_kind(task);
+    task->tile_lines = task->kind == TT_FFTW_ON_MEMORY ? task->loop[ROW] : count_tile_lines(task);
+    task->pitch = task->across ? padded_pitch(lines, task->tile_lines) : 0;
+    TT_TRY(hold_plans(cpu, task));
+    for (int s = 0; s < lines->stages; s++) {
+        tt_cpu_stage *own = &task->stage[s];
+        own->direct = own->copied && !own->computes &&
+                      (task->kind != TT_FFTW_ON_TILES || suits_fftw(task, s));
+        TT_TRY(own->computes ? prepare_chain(cpu, task, s) : TUTTI_OK);
     }
-}
-
-static void scale_tile(const tt_cpu_lines *task, int s, const place *p)
-{
-    const tutti_type type = task->stage[s].copied->view.type;
-    const int64_t length = task->lines->stage[s]->loop[INNER], rows = task->across ? length : 1;
-    for (int64_t row = 0; row < rows; row++) {
-        char *values = task->tile[TT_OUT] + row * task->pitch * tt_size_of(type);
-        task->loops->scale[tt_types[type].value](values, values, task->stage[s].factor, NULL,
-                                                 p->lines * length / rows * tt_parts_of(type));
+    for (int side = TT_IN; side <= TT_OUT; side++) {
+        const int64_t block = lines->blocking[side].length;
+        TT_TRY(tt_reserve(&task->end[side].block, block ? tt_divide_up(lines->length, block) : 1));
+        tt_lines_end_reset(task, side);
     }
-}
-
-static void run_chain(tt_cpu_lines *task, int s, const place *p)
-{
-    stage *own = &task->stage[s];
-    const tt_chain *whole = task->lines->stage[s];
-    char *corners[TT_MAX_OPERANDS];
-    for (size_t o = 0; o < whole->operands.count; o++)
-        corners[o] = tt_operand_is_line(&whole->operands.at[o])
-                         ? own->operands.at[o].view.data
-                         : corner_of(&whole->operands.at[o], p);
-    tt_tiles_run_plane(&own->tiles, corners, task->across ? whole->loop[INNER] : p->lines,
-                       task->across ? p->lines : whole->loop[INNER]);
-}
-
-/* The memory that FFTW uses in place of a stage's tile, or NULL. */
-static char *direct_memory(const tt_cpu_lines *task, int s, const place *p)
-{
-    const stage *own = &task->stage[s];
-    return own->copied && own->direct && p->lines == task->tile_lines ? corner_of(own->copied, p)
-                                                                      : NULL;
-}
-
-static void run_tile(tt_cpu_lines *task, const place *p)
-{
-    for (int s = 0; s < task->lines->stages; s++) {
-        char *in = direct_memory(task, s, p);
-        if (task->stage[s].computes)
-            run_chain(task, s, p);
-        if (task->stage[s].passes)
-            memcpy(task->tile[TT_IN], task->tile[TT_OUT], (size_t)task->plan[s]->bytes[TT_IN]);
-        if (task->stage[s].factor)
-            scale_tile(task, s, p);
-        if (task->stage[s].copied && !in)
-            copy_tile(task, s, p, task->tile[s ? TT_OUT : TT_IN]);
-        if (s + 1 < task->lines->stages) {
-
-            char *out = direct_memory(task, s + 1, p);
-            tt_plan_run(task->plan[s], in ? in : task->tile[TT_IN], out ? out : task->tile[TT_OUT]);
-        }
-    }
-}
-
-bool tt_cpu_lines_run_slice(tt_cpu_lines *task, bool first)
-{
-    const int64_t *loop = task->lines->stage[0]->loop;
-    place *p = &task->next;
-    if (first)
-        *p = (place){.at = {loop[1] && loop[ROW] ? 0 : loop[0]}};
-    for (int s = 0; s < task->lines->stages && first; s++)
-        if (task->stage[s].computes)
-            tt_tiles_begin(&task->stage[s].tiles);
-    if (p->at[0] < loop[0]) {
-        p->lines = tt_min(task->tile_lines, loop[ROW] - p->at[ROW]);
-        run_tile(task, p);
-        for (int a = ROW; (p->at[a] += a == ROW ? p->lines : 1) == loop[a] && a > 0; a--)
-            p->at[a] = 0;
-    }
-    for (int s = 0; s < task->lines->stages && p->at[0] == loop[0]; s++)
-        if (task->stage[s].computes)
-            tt_tiles_end(&task->stage[s].tiles);
-    if (p->at[0] == loop[0] && task->way_out == TT_PAST_CACHES)
-        tt_cpu_end_streaming();
-    return p->at[0] < loop[0];
+    task->way_out = choose_way_out(task);
+    return TUTTI_OK;
 }
 
 void tt_cpu_lines_release(tt_cpu_lines *task)
@@ -349,9 +353,15 @@ void tt_cpu_lines_release(tt_cpu_lines *task)
 
 void tt_cpu_lines_free(tt_cpu_lines *task)
 {
-    for (int s = 0; task && s < TT_MAX_STAGES; s++) {
+    if (!task)
+        return;
+    for (int s = 0; s < TT_MAX_STAGES; s++) {
         tt_tiles_free(&task->stage[s].tiles);
         free(task->stage[s].operands.at);
     }
+    free(task->end[TT_IN].block.at);
+    free(task->end[TT_OUT].block.at);
+    free(task->ahead.at);
+    free(task->plane.at);
     free(task);
 }

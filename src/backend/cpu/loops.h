@@ -67,6 +67,7 @@ typedef struct tt_loops {
     const char *name;
     const tt_chain_loops *chain;
     const tt_reduce_loops *reduce;
+    const struct tt_fft_loops *fft;
 } tt_loops;
 
 tt_loops tt_loops_pick(void);

@@ -25,6 +25,7 @@ static void destroy_plan(tt_cached_plan *cached)
     tt_fftw_plan *plan = (tt_fftw_plan *)cached;
     if (plan->plan)
         FFTW(plan, destroy_plan, plan->plan);
+    free(plan->lanes);
     free(plan->tile[TT_IN]);
     free(plan->tile[TT_OUT]);
     free(plan);
@@ -33,11 +34,11 @@ static void destroy_plan(tt_cached_plan *cached)
 static void *ask_fftw(const tt_fftw_plan *plan, unsigned flags)
 {
     const tt_plan_key *key = &plan->key;
-    const int64_t stride = key->pitch ? key->pitch : 1;
-    const fftw_iodim64 line = {key->length, stride, stride},
-                       batch = {key->lines, key->pitch ? 1 : tt_plan_elements(key, TT_IN),
-                                key->pitch ? 1 : tt_plan_elements(key, TT_OUT)};
-    void *in = plan->tile[TT_IN], *out = plan->tile[TT_OUT];
+    const fftw_iodim64 line = {key->length, key->side[TT_IN].stride, key->side[TT_OUT].stride},
+                       batch = {key->lines, key->side[TT_IN].distance, key->side[TT_OUT].distance};
+    void *in = plan->tile[TT_IN] + key->side[TT_IN].misalignment,
+         *out = key->in_place ? in : plan->tile[TT_OUT] + key->side[TT_OUT].misalignment;
+    flags |= key->keeps_input ? FFTW_PRESERVE_INPUT : 0;
     if (key->in == key->out)
         return PLAN(plan, plan_guru64_dft, 1, &line, 1, &batch, in, out, (int)key->direction,
                     flags);
@@ -46,20 +47,50 @@ static void *ask_fftw(const tt_fftw_plan *plan, unsigned flags)
                : PLAN(plan, plan_guru64_dft_c2r, 1, &line, 1, &batch, in, out, flags);
 }
 
-static tutti_status make_plan(tt_cpu *cpu, tt_fftw_plan *plan)
+/* FFTW has one piece of code for each short length, so there is nothing to time, and a plan for
+ * memory needs no arrays. */
+static bool is_guessed(const tt_plan_key *key)
 {
-    static const unsigned efforts[] = {FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, FFTW_EXHAUSTIVE};
-    const unsigned flags = efforts[cpu->fftw_effort];
+    return key->kind == TT_FFTW_ON_MEMORY && key->length <= TT_SHORT_LINE;
+}
+
+static tutti_status make_tiles(tt_fftw_plan *plan)
+{
+    const tt_plan_key *key = &plan->key;
     for (int side = TT_IN; side <= TT_OUT; side++) {
-        plan->bytes[side] = tt_plan_elements(&plan->key, side) *
-                            tt_max(plan->key.lines, plan->key.pitch) *
-                            tt_size_of((tutti_type)(side ? plan->key.out : plan->key.in));
-        plan->tile[side] =
-            aligned_alloc(TT_CACHE_LINE, (size_t)tt_round_up(plan->bytes[side], TT_CACHE_LINE));
+        plan->bytes[side] = is_guessed(key) ? 0 : tt_plan_span(key, side);
+        plan->tile[side] = aligned_alloc(
+            TT_CACHE_LINE, (size_t)tt_round_up(plan->bytes[side] + TT_CACHE_LINE, TT_CACHE_LINE));
         if (!plan->tile[side])
             return tt_out_of_memory("an FFT plan");
         plan->cached.bytes += plan->bytes[side];
     }
+    return TUTTI_OK;
+}
+
+static void drop_tiles(tt_fftw_plan *plan)
+{
+    for (int side = TT_IN; side <= TT_OUT; side++) {
+        free(plan->tile[side]);
+        plan->tile[side] = NULL;
+        plan->bytes[side] = 0;
+    }
+}
+
+static tutti_status plan_in_lanes(const tt_cpu *cpu, tt_fftw_plan *plan)
+{
+    const tt_plan_key *key = &plan->key;
+    const tt_transform transform = {(tutti_type)key->in, (tutti_type)key->out,
+                                    (tutti_fft_direction)key->direction};
+    TT_TRY(tt_lanes_plan_make(&transform, key->length, cpu->loops.fft->vector_bytes, &plan->lanes));
+    plan->cached.bytes += plan->lanes->bytes;
+    return TUTTI_OK;
+}
+
+static tutti_status plan_with_fftw(const tt_cpu *cpu, tt_fftw_plan *plan)
+{
+    static const unsigned efforts[] = {FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, FFTW_EXHAUSTIVE};
+    const unsigned flags = is_guessed(&plan->key) ? FFTW_ESTIMATE : efforts[cpu->fftw_effort];
     if (cpu->fftw_wisdom)
         TT_TRY(tt_wisdom_read(cpu->fftw_wisdom));
     plan->plan = cpu->fftw_wisdom ? ask_fftw(plan, flags | FFTW_WISDOM_ONLY) : NULL;
@@ -68,9 +99,11 @@ static tutti_status make_plan(tt_cpu *cpu, tt_fftw_plan *plan)
         plan->plan = ask_fftw(plan, flags);
     if (!plan->plan)
         return tt_out_of_memory("an FFT plan");
+    if (plan->key.kind == TT_FFTW_ON_MEMORY)
+        drop_tiles(plan);
     /* A last tile leaves lines unused, which must not hold numbers that are slow to compute with.
      */
-    if (plan->key.lines > 1)
+    if (plan->key.kind == TT_FFTW_ON_TILES && plan->key.lines > 1)
         memset(plan->tile[TT_IN], 0, (size_t)plan->bytes[TT_IN]);
     return cpu->fftw_wisdom && !known ? tt_wisdom_write(cpu->fftw_wisdom) : TUTTI_OK;
 }
@@ -88,7 +121,9 @@ tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **he
     pthread_mutex_lock(&planner);
     tutti_status status = tt_plan_cache_make_room(&cpu->plans, MOST_PLANS);
     if (status == TUTTI_OK)
-        status = make_plan(cpu, plan);
+        status = make_tiles(plan);
+    if (status == TUTTI_OK)
+        status = key->kind == TT_IN_LANES ? plan_in_lanes(cpu, plan) : plan_with_fftw(cpu, plan);
     if (status == TUTTI_OK)
         tt_plan_cache_add(&cpu->plans, &(*held = plan)->cached);
     else

@@ -48,14 +48,13 @@ tutti_status tt_wisdom_read(const char *path)
 
 tutti_status tt_wisdom_write(const char *path)
 {
-    char draft[PATH_MAX + 8];
+    char draft[PATH_MAX + 32];
     TT_TRY(tt_wisdom_read(path)); /* what other ranks have added while this one planned */
-    (void)snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    const int descriptor = mkstemp(draft);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    (void)snprintf(draft, sizeof draft, "%s.%d.%016llx", path, (int)getpid(),
+                   (unsigned long long)(tt_word){.f64 = tt_now()}.u64);
+    FILE *file = fopen(draft, "wxe");
     if (!file)
         return failed("write", path, strerror(errno));
-    (void)fchmod(descriptor, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
     fftw_export_wisdom_to_file(file);
     fftwf_export_wisdom_to_file(file);
     const bool written = !ferror(file);

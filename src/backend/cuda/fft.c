@@ -171,14 +171,25 @@ static tutti_status copy(tt_gpu *gpu, const tutti_view *from, const tutti_view *
                                     &(tt_view_copy){from, to, 0, 0, tt_view_count(from)});
 }
 
+/* A plan that is left on another stream would run at once, and be missing from a graph. */
+static tutti_status attach(tt_cufft_plan *plan, CUstream stream, void *work_area)
+{
+    if (plan->stream == stream && plan->work_area == work_area)
+        return TUTTI_OK;
+    plan->work_area = NULL;
+    TT_TRY(TT_CUFFT(cufftSetStream, plan->handle, stream));
+    TT_TRY(TT_CUFFT(cufftSetWorkArea, plan->handle, work_area));
+    plan->stream = stream;
+    plan->work_area = work_area;
+    return TUTTI_OK;
+}
+
 tutti_status tt_cufft_run(tt_gpu *gpu, const tt_cufft_task *task)
 {
     const tt_fft *fft = &task->fft;
     const tutti_view *in = &task->view[TT_IN], *out = &task->view[TT_OUT];
     const dimension *repeat = task->repeat;
-    /* A plan that is left on another stream would run at once, and be missing from a graph. */
-    TT_TRY(TT_CUFFT(cufftSetStream, task->plan->handle, gpu->queue));
-    TT_TRY(TT_CUFFT(cufftSetWorkArea, task->plan->handle, tt_pointer(task->work->address)));
+    TT_TRY(attach(task->plan, gpu->queue, tt_pointer(task->work->address)));
     if (task->staged[TT_IN])
         TT_TRY(copy(gpu, &fft->in, in));
     for (int64_t i = 0; i < *repeat[0].extent; i++)

@@ -19,6 +19,8 @@ struct tt_cufft_plan {
     tt_cufft_key key;
     cufftHandle handle;
     size_t work_bytes;
+    CUstream stream; /* these two as they were last set */
+    void *work_area;
 };
 
 tutti_status tt_cufft_status(cufftResult result, const char *function);

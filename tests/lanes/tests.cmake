@@ -1,0 +1,6 @@
+add_executable(unit-lanes lanes/lanes.c)
+target_link_libraries(unit-lanes PRIVATE tutti_whole tutti_core PkgConfig::CMOCKA)
+add_job(unit/lanes ${job} cpu 1 1 $<TARGET_FILE:unit-lanes>)
+if(TARGET tutti_loops_avx2)
+  target_compile_definitions(unit-lanes PRIVATE TT_HAVE_AVX)
+endif()
