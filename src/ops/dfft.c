@@ -266,7 +266,7 @@ tutti_status tutti_dfft_create(tutti_comm *comm, const tutti_dfft_description *d
                                tutti_dfft **result)
 {
     TT_REQUIRE(comm);
-    TT_TRY(tt_error_raise(&comm->failure));
+    TT_TRY(tt_comm_check(comm));
     TT_TRY(tt_require_closed(comm->session->recorder, __func__));
     tutti_dfft dfft = {.comm = comm}, *made = malloc(sizeof *made);
     tutti_status refusal = TUTTI_OK;

@@ -165,7 +165,7 @@ static tutti_status agree(tutti_program *program, tutti_status status)
     tt_error_keep(&error, status);
     TT_EACH (party, &program->parties) {
         if (!party->collectives) {
-            tt_error_keep(&error, tt_error_raise(&party->comm->failure));
+            tt_error_keep(&error, tt_comm_check(party->comm));
             continue;
         }
         const size_t items = error.status == TUTTI_OK ? party->items : 0;
@@ -281,7 +281,7 @@ tutti_status tt_program_run(tutti_program *program)
     tutti_status status = TUTTI_OK;
     TT_EACH (party, &program->parties) {
         if (status == TUTTI_OK)
-            status = tt_error_raise(&party->comm->failure);
+            status = tt_comm_check(party->comm);
         if (status == TUTTI_OK && program->kept && party->collectives)
             status = tt_agree_on_replay(party->comm, party->sequence, program->site);
     }

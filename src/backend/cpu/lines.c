@@ -79,6 +79,9 @@ static bool describe_memory(const tt_cpu_lines *task, tt_plan_key *key)
                (step[0] | (task->loop[1] > 1 ? step[1] : 0)) % 16 == 0 &&
                tt_plan_span(key, side) <= SPARSEST * key->lines * line_bytes(lines);
     }
+    /* FFTW 3.3.10 faults on some transposing plans, whose odd output rows it takes for aligned. */
+    fits &= key->lines == 1 || (key->side[TT_IN].stride < key->side[TT_IN].distance) ==
+                                   (key->side[TT_OUT].stride < key->side[TT_OUT].distance);
     key->in_place = fits && tt_view_overlap(&in->view, &out->view);
     key->keeps_input = tt_type_in(lines->transform->out, TT_REAL_FAMILY) && !lines->consumes;
     return fits && (!key->in_place ||
