@@ -48,6 +48,12 @@ tutti_status tt_run_local(tt_session *session, const tt_op *op, tt_task *task)
     tt_backend *backend = session->backend;
     if (task)
         return backend->ops->run(backend, task);
+    if (op->kind == TT_OP_COPY && !backend->device) {
+        const tt_copy *copy = &op->copy;
+        tt_cpu_copy_view(
+            &(tt_view_copy){&copy->from, &copy->to, .count = tt_view_count(&copy->to)});
+        return TUTTI_OK;
+    }
     if (op->kind == TT_OP_COPY)
         return tt_copy_run(session, &op->copy);
     errand e = {session, op};

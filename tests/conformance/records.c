@@ -221,6 +221,59 @@ static void a_fill_of_every_type(void **state)
             "NULL");
 }
 
+/* A box of three axes in any order, each with any step, in an array of `CELLS` elements. */
+enum { CELLS = 40000 };
+
+static tutti_view any_box(tutti_view all, const int64_t *extents, uint64_t *seed)
+{
+    const int64_t size = (int64_t)tutti_type_size(all.type), fastest = choose(seed, 3),
+                  turn = 1 + choose(seed, 2);
+    int64_t stride = choose(seed, 2) ? 1 : 1 + choose(seed, 9);
+    tutti_view box = tutti_view_slice(all, 0, choose(seed, 5), 1);
+    box.axes = 3;
+    for (int64_t k = 0, a = fastest; k < 3; k++, a = (a + turn) % 3) {
+        box.axis[a] = (tutti_axis){extents[a], stride * size, 0, extents[a]};
+        stride = stride * extents[a] + (choose(seed, 3) == 0);
+    }
+    return box;
+}
+
+static size_t offset_in(tutti_view all, tutti_view box, int64_t element)
+{
+    int64_t offset = (char *)box.data - (char *)all.data;
+    for (int a = box.axes - 1; a >= 0; element /= box.axis[a--].extent)
+        offset += element % box.axis[a].extent * box.axis[a].stride;
+    return (size_t)offset;
+}
+
+static void copies_between_any_strides_leave_the_gaps(void **state)
+{
+    (void)state;
+    static const tutti_type types[] = {TUTTI_U8, TUTTI_U16, TUTTI_U32, TUTTI_U64, TUTTI_C128};
+    uint64_t seed = 1;
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        const size_t size = tutti_type_size(types[t]);
+        char *source = host_array(CELLS, size), *model = host_array(CELLS, size);
+        for (size_t byte = 0; byte < CELLS * size; byte++)
+            source[byte] = (char)(byte * 7 + byte / 251);
+        const tutti_view x = array_of(types[t], CELLS, source),
+                         y = array_of(types[t], CELLS, model);
+        for (int trial = 0; trial < 60; trial++) {
+            int64_t extents[3] = {1 + choose(&seed, 2), 1 + choose(&seed, 20),
+                                  1 + choose(&seed, 80)};
+            const tutti_view from = any_box(x, extents, &seed);
+            const int64_t count = tutti_view_count(from);
+            const tutti_view to =
+                trial % 4 ? any_box(y, extents, &seed) : tutti_view_slice(y, 0, trial, count);
+            OK(tutti_copy(rec, from, to));
+            for (int64_t i = 0; i < count; i++)
+                memcpy(model + offset_in(y, to, i), source + offset_in(x, from, i), size);
+            if (trial % 6 == 5)
+                assert_memory_equal(fetch(y), model, CELLS * size);
+        }
+    }
+}
+
 /* Calls that are made again come from one line, so that they can share a description. */
 static tutti_status again(const char *text, tutti_view y, tutti_view x, int64_t p)
 {
@@ -295,7 +348,8 @@ static void a_repeated_call_is_checked_again(void **state)
     OK(tutti_program_destroy(holder));
 }
 
-SUITE(records, TEST(a_repeated_call_takes_its_own_text_addresses_and_values),
+SUITE(records, TEST(copies_between_any_strides_leave_the_gaps),
+      TEST(a_repeated_call_takes_its_own_text_addresses_and_values),
       TEST(a_repeated_call_is_checked_again), TEST(bundles_nest_and_pair_their_members),
       TEST(boxes_of_one_grid_overlap_only_where_they_share_cells),
       TEST(only_the_written_fields_change), TEST(a_live_count_changes_between_replays),

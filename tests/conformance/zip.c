@@ -114,6 +114,115 @@ static void complex_numbers(void **state)
     }
 }
 
+/* Some of these can be done in 8 or 16 bits, and others only seem to. */
+/* clang-format off */
+#define NARROW(X)                                                                                  \
+    X(0, a * b + 3 - a) X(1, a > b ? a - b : 0) X(2, a + b > 100 ? a : b) X(3, a < 300 ? -a : ~b)  \
+    X(4, (a & b | 5) <= b) X(5, (a + b) / 2) X(6, a == b || a > -3 && b != 7) X(7, 9 - a * b)      \
+    X(8, (a ^ -1) < b) X(9, a <= p ? p : b) X(10, a - b ? 1000 : a) X(11, (a < b ? a : -1) < 2)    \
+    X(12, (a + p) * b) X(13, a < other) X(14, a * other + b)
+/* clang-format on */
+
+static void check_narrow(tutti_type type, tutti_type out, int64_t step)
+{
+    const double most = tutti_type_size(type) == 1 ? 256 : 65536;
+    const int64_t n = N / step, rows = COLUMNS(NARROW);
+    const tutti_type other_type = type ^ 1; /* of the other sign */
+    const tutti_view as = tutti_view_slice(tutti_view_step(numbers(type, 1, 0, most), 0, step), 0,
+                                           0, n),
+                     bs = tutti_view_slice(numbers(type, 2, 0, most), 0, 0, n),
+                     others = tutti_view_slice(numbers(other_type, 3, 0, most), 0, 0, n);
+    const tutti_view results = allocate(TUTTI_MEMORY, out, rows * N);
+    const int16_t parameter = 77;
+#define STEPPED(column, ...)                                                                       \
+    tutti_arg_view(                                                                                \
+        "y" #column,                                                                               \
+        tutti_view_step(tutti_view_slice(results, 0, (column) * (int64_t)N, n * step), 0, step)),
+    OK(tutti_zip(rec, NARROW(TEXT), NARROW(STEPPED) tutti_arg_view("a", as),
+                 tutti_arg_view("b", bs), tutti_arg_view("other", others),
+                 tutti_arg_param("p", TUTTI_I16, &parameter)));
+    const void *y = fetch(results), *first = fetch(as), *second = fetch(bs), *third = fetch(others);
+    for (size_t i = 0; i < (size_t)n; i++) {
+        const int64_t a = (int64_t)at(type, first, i).bits, b = (int64_t)at(type, second, i).bits,
+                      other = (int64_t)at(other_type, third, i).bits, p = parameter;
+        const uint64_t mask = UINT64_MAX >> (64 - 8 * tutti_type_size(out));
+#define CHECK_NARROW(column, ...)                                                                  \
+    if ((at(out, y, (column) * (size_t)N + i * (size_t)step).bits ^ (uint64_t)(__VA_ARGS__)) &     \
+        mask)                                                                                      \
+        FAIL("%s is wrong for %lld and %lld", #__VA_ARGS__, (long long)a, (long long)b);
+        NARROW(CHECK_NARROW)
+    }
+}
+
+static void narrow_integers_are_promoted(void **state)
+{
+    (void)state;
+    for (tutti_type type = TUTTI_I8; type <= TUTTI_U16; type++) {
+        describe("%s", tutti_type_name(type));
+        check_narrow(type, type, 1);
+        check_narrow(type, TUTTI_I32, 1);
+        check_narrow(type, type ^ 2, 3);
+    }
+}
+
+static void narrow_integers_are_reduced_whole(void **state)
+{
+    (void)state;
+    enum { RESULTS = 6 };
+    for (tutti_type type = TUTTI_I8; type <= TUTTI_U16; type++) {
+        const tutti_view a = numbers(type, 1, 0, 65536), b = numbers(type, 2, 0, 65536),
+                         results = allocate(TUTTI_MEMORY, TUTTI_I64, RESULTS);
+#define RESULT(k) tutti_arg_view("r" #k, tutti_view_slice(results, 0, k, 1))
+        OK(tutti_zip(rec,
+                     "r0 = sum(a); r1 = sum(a * b); r2 = min(a); r3 = argmax(a); r4 = max(a + b);"
+                     "r5 = argmin(max(a, b))",
+                     V(a), V(b), RESULT(0), RESULT(1), RESULT(2), RESULT(3), RESULT(4), RESULT(5)));
+        const void *first = fetch(a), *second = fetch(b);
+        int64_t wanted[RESULTS] = {0, 0, INT64_MAX, 0, INT64_MIN, 0}, most = INT64_MIN,
+                least = INT64_MAX;
+        for (int64_t i = 0; i < N; i++) {
+            const int64_t x = (int64_t)at(type, first, (size_t)i).bits,
+                          y = (int64_t)at(type, second, (size_t)i).bits, larger = x > y ? x : y;
+            wanted[0] += x;
+            wanted[1] += (int32_t)(x * y);
+            wanted[2] = x < wanted[2] ? x : wanted[2];
+            wanted[3] = x > most ? i : wanted[3];
+            wanted[4] = x + y > wanted[4] ? x + y : wanted[4];
+            wanted[5] = larger < least ? i : wanted[5];
+            most = x > most ? x : most;
+            least = larger < least ? larger : least;
+        }
+        assert_memory_equal(fetch(results), wanted, sizeof wanted);
+    }
+}
+
+/* clang-format off */
+#define PAIRS(X)                                                                                   \
+    X(0, a * b + c) X(1, c - a * c) X(2, (a - b) - c) X(3, c * (a + b)) X(4, a * a - b * b)        \
+    X(5, c * c + b * c) X(6, a < b ? c : a) X(7, c >= a ? b : 2) X(8, b + (b - c)) X(9, (c + c) * a * 3)
+/* clang-format on */
+
+static void each_of_two_operations_rounds(void **state)
+{
+    (void)state;
+    const tutti_view as = numbers(TUTTI_F32, 1, -1, 1), bs = numbers(TUTTI_F32, 2, -1, 1),
+                     cs = numbers(TUTTI_F32, 3, -1, 1),
+                     results = allocate(TUTTI_MEMORY, TUTTI_F32, COLUMNS(PAIRS) * N);
+    OK(tutti_zip(rec, PAIRS(TEXT), PAIRS(ARGUMENT) tutti_arg_view("a", as), tutti_arg_view("b", bs),
+                 tutti_arg_view("c", cs)));
+    const float *y = fetch(results), *first = fetch(as), *second = fetch(bs), *third = fetch(cs);
+    for (size_t i = 0; i < N; i++) {
+        /* Volatile, so that this compiler contracts nothing either. */
+        const volatile float a = first[i], b = second[i], c = third[i], ab = a * b, ac = a * c,
+                             aa = a * a, bb = b * b, cc = c * c, bc = b * c;
+        const float wanted[] = {ab + c,      c - ac,         (a - b) - c,   c * (a + b),
+                                aa - bb,     cc + bc,        a < b ? c : a, c >= a ? b : 2,
+                                b + (b - c), (c + c) * a * 3};
+        for (size_t column = 0; column < COUNT_OF(wanted); column++)
+            CLOSE(y[column * N + i], wanted[column], 0);
+    }
+}
+
 static void what_c_leaves_undefined(void **state)
 {
     (void)state;
@@ -372,8 +481,10 @@ static void mistakes_are_pointed_at(void **state)
 }
 
 SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
-      TEST(what_c_leaves_undefined), TEST(literals_keep_f32_arithmetic_in_f32),
-      TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
+      TEST(narrow_integers_are_promoted), TEST(narrow_integers_are_reduced_whole),
+      TEST(each_of_two_operations_rounds), TEST(what_c_leaves_undefined),
+      TEST(literals_keep_f32_arithmetic_in_f32), TEST(small_floats_round_to_nearest_even),
+      TEST(statements_run_in_order_for_each_element),
       TEST(views_of_four_axes_and_their_coordinates), TEST(reductions),
       TEST(a_sum_of_f32_does_not_overflow_on_the_way), TEST(look_ups_are_checked),
       TEST(a_selected_field_keeps_its_coordinates), TEST(mistakes_are_pointed_at));

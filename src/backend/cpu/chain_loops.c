@@ -38,12 +38,29 @@
 #define CAST_ENTRY(to_id, to, from_id, from)                                                       \
     .cast[TUTTI_##to_id][TUTTI_##from_id] = cast_##to##_##from,
 #define STORED_ENTRY(id, name, value)                                                              \
-    .load[TUTTI_##id] = load_##name, .store[TUTTI_##id] = store_##name,                            \
-    .round[TUTTI_##id] = as_stored_##name, .gather[TUTTI_##id] = gather_##name,
+    .load[TUTTI_##id] = load_##name, .store[TUTTI_##id] = store_##name,
+#define NARROW_ENTRY(id, type, name, arity) CALL_ENTRY(id, type, name)
+#define PAIR_ENTRY(id, type, inner)                                                                \
+    .pair[TT_FN_##inner][TT_FN_add][0][TUTTI_##id] = inner##_add_##type,                           \
+    .pair[TT_FN_##inner][TT_FN_add][1][TUTTI_##id] = inner##_add_##type,                           \
+    .pair[TT_FN_##inner][TT_FN_sub][0][TUTTI_##id] = inner##_sub_##type,                           \
+    .pair[TT_FN_##inner][TT_FN_sub][1][TUTTI_##id] = inner##_from_##type,                          \
+    .pair[TT_FN_##inner][TT_FN_mul][0][TUTTI_##id] = inner##_mul_##type,                           \
+    .pair[TT_FN_##inner][TT_FN_mul][1][TUTTI_##id] = inner##_mul_##type,
+#define PRODUCTS_ENTRY(id, type, outer)                                                            \
+    .products[TT_FN_##outer][TUTTI_##id] = outer##_products_##type,
+#define CHOICE_ENTRY(id, type, test)                                                               \
+    .choose[TT_FN_##test == TT_FN_le][TUTTI_##id] = if_##test##_##type,
+#define BITS_ENTRY(id, type, unused)                                                               \
+    .select[TUTTI_##id] = select_##type,                                                           \
+    .gather[TUTTI_##id / 2] = {gather_##type##_i32, gather_##type##_i64},
+#define SEARCH_ENTRY(id, type, unused)                                                             \
+    FOLD_ENTRY(id, type, SUM)                                                                      \
+    FOLD_ENTRY(id, type, MIN)                                                                      \
+    FOLD_ENTRY(id, type, MAX).dot[TUTTI_##id] = DOT_of_##type,                                     \
+                         .find[TUTTI_##id] = find_##type,
 #define FOLD_ENTRY(id, type, kind) .fold[TT_FOLD_##kind][TUTTI_##id] = kind##_of_##type,
-#define VALUE_ENTRY(id, type, unused)                                                              \
-    .select[TUTTI_##id] = sizeof(tt_##type) == 4 ? select_4 : select_8,                            \
-    .bin[TUTTI_##id] = bin_##type,
+#define BIN_ENTRY(id, type, unused) .bin[TUTTI_##id] = {bin_##type##_i32, bin_##type##_i64},
 #define REAL_ENTRY(id, type, unused) .exact_sum[TUTTI_##id] = exact_sum_##type,
 #define RECORD_ENTRY(name, fields)                                                                 \
     .split[sizeof(tt_##name) == 8][fields] = split_##name##_##fields,                              \
@@ -57,12 +74,17 @@ const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
     FOR_VALUES(FOR_SOURCES, CAST_ENTRY)
     FOR_STORED(STORED_ENTRY)
     FOR_RECORDS(RECORD_ENTRY)
-    FOR_VALUES(VALUE_ENTRY, 0)
+    FOR_NARROW_CALLS(NARROW_ENTRY)
+    FOR_PAIRS(PAIR_ENTRY)
+    FOR_REALS(PRODUCTS_ENTRY, add)
+    FOR_REALS(PRODUCTS_ENTRY, sub)
+    FOR_CHOICES(CHOICE_ENTRY)
+    FOR_BITS(BITS_ENTRY, 0)
+    FOR_VALUES(BIN_ENTRY, 0)
+    FOR_NARROW(SEARCH_ENTRY, 0)
+    FOR_VALUES(SEARCH_ENTRY, 0)
     FOR_REALS(REAL_ENTRY, 0)
-    FOR_VALUES(FOLD_ENTRY, SUM)
     FOR_VALUES(FOLD_ENTRY, PROD)
-    FOR_VALUES(FOLD_ENTRY, MIN)
-    FOR_VALUES(FOLD_ENTRY, MAX)
     FOR_VALUES(FOLD_ENTRY, ARGMIN)
     FOR_VALUES(FOLD_ENTRY, ARGMAX)
     FOR_VALUES(SCAN_ENTRY, SUM)

@@ -16,7 +16,7 @@ typedef struct {
 static cursor cursor_at(const tutti_view *view, int64_t element)
 {
     cursor c = {.view = tt_view_collapse(view), .address = view->data};
-    for (int a = c.view.axes - 1; a >= 0; a--) {
+    for (int a = c.view.axes - 1; a >= 0 && element; a--) {
         c.at[a] = element % c.view.axis[a].extent;
         c.address += c.at[a] * c.view.axis[a].stride;
         element /= c.view.axis[a].extent;
@@ -45,31 +45,6 @@ static void advance(cursor *c, int64_t elements)
         }
         c->address -= c->at[a] * axis->stride;
         c->at[a] = 0;
-    }
-}
-
-TT_FN void copy_elements(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                         size_t size, int64_t count)
-{
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_stride, from + i * from_stride, size);
-}
-
-static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                     int64_t size, int64_t count)
-{
-    if (to_stride == size && from_stride == size) {
-        memcpy(to, from, (size_t)(size * count));
-        return;
-    }
-    switch (size) {
-    case 1: copy_elements(to, to_stride, from, from_stride, 1, count); break;
-    case 2: copy_elements(to, to_stride, from, from_stride, 2, count); break;
-    case 4: copy_elements(to, to_stride, from, from_stride, 4, count); break;
-    case 8: copy_elements(to, to_stride, from, from_stride, 8, count); break;
-    case 16: copy_elements(to, to_stride, from, from_stride, 16, count); break;
-    default: copy_elements(to, to_stride, from, from_stride, (size_t)size, count); break;
     }
 }
 
@@ -119,23 +94,78 @@ void tt_cpu_copy_grid(const tt_grid_copy *c, tt_grid_way way)
         if (streams)
             stream_bytes(memory, tile, bytes);
         else if (way == TT_TO_TILE)
-            copy_run(tile, c->size, memory, c->column_step, c->size, columns);
+            tt_cpu_copy_run(tile, c->size, memory, c->column_step, c->size, columns);
         else
-            copy_run(memory, c->column_step, tile, c->size, c->size, columns);
+            tt_cpu_copy_run(memory, c->column_step, tile, c->size, c->size, columns);
     }
+}
+
+/* The step between a cursor's next `rows` runs of `columns`, if they are evenly spaced; else 0. */
+static int64_t row_step(const cursor *c, int64_t rows, int64_t columns)
+{
+    const int outer = c->view.axes - 2;
+    if (run_length(c) >= rows * columns)
+        return columns * innermost(c)->stride;
+    return innermost(c)->extent == columns && run_length(c) == columns && outer >= 0 &&
+                   c->view.axis[outer].extent - c->at[outer] >= rows
+               ? c->view.axis[outer].stride
+               : 0;
+}
+
+/* Copies whole rows at once if one side is dense across them, and returns how many. */
+static int64_t transpose_rows(const cursor *from, const cursor *to, int64_t size, int64_t columns,
+                              int64_t left)
+{
+    const bool gathers = innermost(to)->stride == size;
+    const cursor *across = gathers ? from : to, *along = gathers ? to : from;
+    const int outer = across->view.axes - 2;
+    if (outer < 0 || across->view.axis[outer].stride != size || innermost(along)->stride != size)
+        return 0;
+    const int64_t rows =
+                      tt_min(across->view.axis[outer].extent - across->at[outer], left / columns),
+                  step = row_step(along, rows, columns), leap = innermost(across)->stride;
+    if (!step || row_step(across, rows, columns) != size)
+        return 0;
+    tt_cpu_transpose(
+        gathers ? &(tt_transposition){to->address, from->address, rows, columns, step, leap, size}
+                : &(tt_transposition){to->address, from->address, columns, rows, leap, step, size});
+    return rows;
+}
+
+/* Past `rows` runs, which row_step has found to be evenly spaced. */
+static void skip_rows(cursor *c, int64_t rows, int64_t columns)
+{
+    const int outer = c->view.axes - 2;
+    if (run_length(c) < rows * columns) {
+        c->at[outer] += rows - 1;
+        c->address += (rows - 1) * c->view.axis[outer].stride;
+        rows = 1;
+    }
+    advance(c, rows * columns);
 }
 
 void tt_cpu_copy_view(const tt_view_copy *copy)
 {
+    const int64_t size = tt_size_of(copy->from->type);
     if (copy->count == 0)
         return;
+    if (copy->from->axes == 1 && copy->to->axes == 1) {
+        const int64_t from_stride = copy->from->axis->stride, to_stride = copy->to->axis->stride;
+        tt_cpu_copy_run(tt_advance(copy->to->data, copy->to_first * to_stride), to_stride,
+                        tt_advance(copy->from->data, copy->from_first * from_stride), from_stride,
+                        size, copy->count);
+        return;
+    }
     cursor from = cursor_at(copy->from, copy->from_first), to = cursor_at(copy->to, copy->to_first);
     for (int64_t left = copy->count; left > 0;) {
-        const int64_t count = tt_min(left, tt_min(run_length(&from), run_length(&to)));
-        copy_run(to.address, innermost(&to)->stride, from.address, innermost(&from)->stride,
-                 tt_size_of(copy->from->type), count);
-        advance(&from, count);
-        advance(&to, count);
-        left -= count;
+        const int64_t columns = tt_min(left, tt_min(run_length(&from), run_length(&to))),
+                      transposed = transpose_rows(&from, &to, size, columns, left),
+                      rows = tt_max(transposed, 1);
+        if (!transposed)
+            tt_cpu_copy_run(to.address, innermost(&to)->stride, from.address,
+                            innermost(&from)->stride, size, columns);
+        skip_rows(&from, rows, columns);
+        skip_rows(&to, rows, columns);
+        left -= rows * columns;
     }
 }

@@ -54,7 +54,7 @@ static void release(tt_backend *backend, tt_task *task)
     tt_cpu *cpu = (tt_cpu *)backend;
     tt_cpu_lines_release(task->lines);
     /* The next task may take over its memory, unless bins have made that large. */
-    const bool large = task->tiles.bins.count * sizeof *task->tiles.bins.at > TT_MIB;
+    const bool large = task->tiles.sums.count * sizeof *task->tiles.sums.at > TT_MIB;
     free_task(large ? task : cpu->spare);
     cpu->spare = large ? cpu->spare : task;
 }

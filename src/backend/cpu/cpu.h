@@ -34,6 +34,19 @@ void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *combine);
 
 void tt_cpu_copy_view(const tt_view_copy *copy);
 
+/* `count` elements of `size` bytes. The two sides are apart, or the same. */
+void tt_cpu_copy_run(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                     int64_t size, int64_t count);
+
+/* The rows of `to` are dense and `to_step` apart, and so are the columns of `from`. */
+typedef struct tt_transposition {
+    char *to;
+    const char *from;
+    int64_t rows, columns, to_step, from_step, size;
+} tt_transposition;
+
+void tt_cpu_transpose(const tt_transposition *transposition);
+
 /* Rows of elements in strided memory, and in a tile in which each row is dense. */
 typedef struct tt_grid_copy {
     char *memory, *tile;

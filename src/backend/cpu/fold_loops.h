@@ -2,7 +2,7 @@
 #ifndef TT_BACKEND_CPU_FOLD_LOOPS_H
 #define TT_BACKEND_CPU_FOLD_LOOPS_H
 
-#include "backend/cpu/map_loops.h"
+#include "backend/cpu/fused_loops.h"
 
 /* A fixed number of running results, so that every instruction set rounds alike. */
 enum { LANES = 32 };
@@ -15,58 +15,125 @@ enum { LANES = 32 };
 #define DOMAIN_u64 u64
 enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
 
-/* Folds `n` values into `total`. `start` is a value that changes nothing when folded in again. */
-#define FOLD_IN(reduction, type, domain, start)                                                    \
-    TT_FN tt_##domain fold_##reduction##_##type(tt_##domain total, const tt_##type *x, int64_t n)  \
+#define FOLD_LOOP(loop, type, domain, expression)                                                  \
+    static tt_partial loop(tt_partial partial, const void *a, const void *b, int64_t n)            \
+    {                                                                                              \
+        const tt_##type *x = a, *y = b;                                                            \
+        const tt_##domain total = partial.value.domain;                                            \
+        (void)y;                                                                                   \
+        partial.value.domain = (expression);                                                       \
+        return partial;                                                                            \
+    }
+
+/* Combines LANES running results into the first. */
+#define JOIN_LANES(lane, combine)                                                                  \
+    TT_UNROLL                                                                                      \
+    for (int half = LANES / 2; half > 0; half /= 2)                                                \
+        for (int k = 0; k < half; k++)                                                             \
+    (lane)[k] = combine((lane)[k], (lane)[k + half])
+
+#define PLAIN_TERM(type, i) x[i]
+#define PRODUCT_TERM(type, i) FUNCTION(mul, type)(x[i], y[i], 0)
+
+/* Folds `n` terms into `total`. `start` changes nothing when it is folded in. */
+#define ROUNDING_FOLD(name, reduction, type, term, start)                                          \
+    TT_FN tt_f64 fold_##name##_##type(tt_f64 total, const tt_##type *x, const tt_##type *y,        \
+                                      int64_t n)                                                   \
     {                                                                                              \
         int64_t i = 0;                                                                             \
+        (void)y;                                                                                   \
         if (n >= LANES) {                                                                          \
-            tt_##domain lane[LANES];                                                               \
+            tt_f64 lane[LANES];                                                                    \
             for (int k = 0; k < LANES; k++)                                                        \
                 lane[k] = (start);                                                                 \
             for (; i + LANES <= n; i += LANES) {                                                   \
                 for (int k = 0; k < LANES; k++)                                                    \
-                    lane[k] = tt_##reduction##_##domain(lane[k], (tt_##domain)x[i + k]);           \
+                    lane[k] = tt_##reduction##_f64(lane[k], (tt_f64)term(type, i + k));            \
             }                                                                                      \
-            TT_UNROLL                                                                              \
-            for (int half = LANES / 2; half > 0; half /= 2)                                        \
-                for (int k = 0; k < half; k++)                                                     \
-                    lane[k] = tt_##reduction##_##domain(lane[k], lane[k + half]);                  \
-            total = tt_##reduction##_##domain(total, lane[0]);                                     \
+            JOIN_LANES(lane, tt_##reduction##_f64);                                                \
+            total = tt_##reduction##_f64(total, lane[0]);                                          \
         }                                                                                          \
         for (; i < n; i++)                                                                         \
-            total = tt_##reduction##_##domain(total, (tt_##domain)x[i]);                           \
+            total = tt_##reduction##_f64(total, (tt_f64)term(type, i));                            \
         return total;                                                                              \
     }                                                                                              \
-    static tt_partial reduction##_of_##type(tt_partial partial, const void *a, const void *b,      \
-                                            int64_t n)                                             \
+    FOLD_LOOP(name##_of_##type, type, f64, fold_##name##_##type(total, x, y, n))
+
+/* A comparison passes over NaN, so only a tile that gives `worst` may have no number. The last
+ * lanes step back to fit. */
+#define REAL_EXTREME(reduction, type, beats, worst)                                                \
+    TT_FN tt_##type better_##reduction##_##type(tt_##type best, tt_##type x)                       \
     {                                                                                              \
-        (void)b;                                                                                   \
-        partial.value.domain = fold_##reduction##_##type(partial.value.domain, a, n);              \
-        return partial;                                                                            \
+        return x beats best ? x : best;                                                            \
+    }                                                                                              \
+    TT_FN tt_f64 fold_##reduction##_##type(tt_f64 total, const tt_##type *x, int64_t n)            \
+    {                                                                                              \
+        tt_##type lane[LANES];                                                                     \
+        for (int k = 0; k < LANES; k++)                                                            \
+            lane[k] = (worst);                                                                     \
+        for (int64_t i = 0; n >= LANES && i < n; i += LANES) {                                     \
+            const tt_##type *next = x + tt_min(i, n - LANES);                                      \
+            TT_SIMD                                                                                \
+            for (int k = 0; k < LANES; k++)                                                        \
+                lane[k] = better_##reduction##_##type(lane[k], next[k]);                           \
+        }                                                                                          \
+        JOIN_LANES(lane, better_##reduction##_##type);                                             \
+        if (lane[0] != (worst))                                                                    \
+            return tt_##reduction##_f64(total, (tt_f64)lane[0]);                                   \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            total = tt_##reduction##_f64(total, (tt_f64)x[i]);                                     \
+        return total;                                                                              \
+    }                                                                                              \
+    FOLD_LOOP(reduction##_of_##type, type, f64, fold_##reduction##_##type(total, x, n))
+
+/* Integers give one result in any order. `Running` holds that of a tile. */
+#define INTEGER_FOLD(name, reduction, type, domain, Running, term, start)                          \
+    TT_FN tt_##domain fold_##name##_##type(const tt_##type *x, const tt_##type *y, int64_t n)      \
+    {                                                                                              \
+        tt_##Running running = (start);                                                            \
+        (void)y;                                                                                   \
+        _Pragma("GCC unroll 2") for (int64_t i = 0; i < n; i++) running =                          \
+            tt_##reduction##_##Running(running, (tt_##Running)term(type, i));                      \
+        return running;                                                                            \
+    }                                                                                              \
+    FOLD_LOOP(name##_of_##type, type, domain,                                                      \
+              tt_##reduction##_##domain(total, fold_##name##_##type(x, y, n)))
+
+#define FIND_IN(type, domain, Bits)                                                                \
+    static int64_t find_##type(const void *values, tt_word wanted, int64_t n)                      \
+    {                                                                                              \
+        enum { BLOCK = 128 / sizeof(tt_##type) };                                                  \
+        const tt_##type *x = values, value = (tt_##type)wanted.domain;                             \
+        int64_t i = 0;                                                                             \
+        for (; i + BLOCK <= n; i += BLOCK) {                                                       \
+            Bits found = 0;                                                                        \
+            _Pragma("GCC unroll 1") for (int k = 0; k < BLOCK; k++) found =                        \
+                (Bits)(found | (x[i + k] == value));                                               \
+            if (found != 0)                                                                        \
+                break;                                                                             \
+        }                                                                                          \
+        while (i < n && x[i] != value)                                                             \
+            i++;                                                                                   \
+        return i < n ? i : 0;                                                                      \
     }
 
-/* Most tiles hold no new extreme, which the vector loop shows without looking at an index. */
+/* For indices in any order. Most tiles hold no new extreme, and then those are not looked at. */
 #define PICK_IN(reduction, type, domain, loses)                                                    \
     static tt_partial ARG##reduction##_of_##type(tt_partial partial, const void *a, const void *b, \
                                                  int64_t n)                                        \
     {                                                                                              \
         const tt_##type *x = a;                                                                    \
-        const tt_##domain best = fold_##reduction##_##type((tt_##domain)x[0], x, n);               \
+        const tt_partial start = {{.domain = (tt_##domain)x[0]}, {0}};                             \
+        const tt_##domain best = reduction##_of_##type(start, x, NULL, n).value.domain;            \
         tt_i64 first = TT_I64_MAX;                                                                 \
         if (best loses partial.value.domain)                                                       \
             return partial;                                                                        \
         for (int64_t i = 0; i < n; i++)                                                            \
-            first = tt_min(first, x[i] == (tt_##type)best ? ((const tt_i64 *)b)[i] : TT_I64_MAX);  \
-        if (first != TT_I64_MAX) /* else all are NaN */                                            \
-            return tt_fold_merge(TT_FOLD_ARG##reduction, ID_##domain, partial,                     \
-                                 (tt_partial){{.domain = best}, {.i64 = first}});                  \
-        for (int64_t i = 0; i < n; i++) {                                                          \
-            const tt_partial next = {{.domain = (tt_##domain)x[i]},                                \
-                                     {.i64 = ((const tt_i64 *)b)[i]}};                             \
-            partial = tt_fold_merge(TT_FOLD_ARG##reduction, ID_##domain, partial, next);           \
-        }                                                                                          \
-        return partial;                                                                            \
+            first = tt_min(first, ((x[i] == (tt_##type)best) | TT_IS_NAN(best))                    \
+                                      ? ((const tt_i64 *)b)[i]                                     \
+                                      : TT_I64_MAX);                                               \
+        return tt_fold_merge(TT_FOLD_ARG##reduction, ID_##domain, partial,                         \
+                             (tt_partial){{.domain = best}, {.i64 = first}});                      \
     }
 
 #define SCAN_IN(reduction, type, domain)                                                           \
@@ -83,37 +150,56 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
         return (tt_word){.domain = running};                                                       \
     }
 
-#define BIN_IN(type, domain)                                                                       \
-    static int64_t bin_##type(tt_word *sums, int64_t length, const int64_t *bins,                  \
-                              const void *values, const int32_t *wanted, int64_t n)                \
+#define BIN_IN(type, domain, Index)                                                                \
+    static int64_t bin_##type##_##Index(tt_word *sums, int64_t length, const void *bins,           \
+                                        const void *values, const int32_t *wanted, int64_t n)      \
     {                                                                                              \
         int64_t stray = -1;                                                                        \
         _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)                                    \
         {                                                                                          \
+            const int64_t bin = ((const tt_##Index *)bins)[i];                                     \
             if (wanted && !wanted[i])                                                              \
                 continue;                                                                          \
-            if (__builtin_expect((uint64_t)bins[i] >= (uint64_t)length, 0))                        \
+            if (__builtin_expect((uint64_t)bin >= (uint64_t)length, 0))                            \
                 stray = stray < 0 ? i : stray;                                                     \
             else                                                                                   \
-                sums[bins[i]].domain = tt_SUM_##domain(                                            \
-                    sums[bins[i]].domain, (tt_##domain)((const tt_##type *)values)[i]);            \
+                sums[bin].domain = tt_SUM_##domain(sums[bin].domain,                               \
+                                                   (tt_##domain)((const tt_##type *)values)[i]);   \
         }                                                                                          \
         return stray;                                                                              \
     }
 
 /* clang-format off */
+#define REAL_SUMS(id, type, unused)                                                                \
+    ROUNDING_FOLD(SUM, SUM, type, PLAIN_TERM, 0) ROUNDING_FOLD(DOT, SUM, type, PRODUCT_TERM, 0)    \
+    ROUNDING_FOLD(PROD, PROD, type, PLAIN_TERM, 1) FIND_IN(type, f64, __typeof__(tt_##type##_bits(0)))                              \
+    REAL_EXTREME(MIN, type, <, (tt_##type)INFINITY) REAL_EXTREME(MAX, type, >, -(tt_##type)INFINITY)
+FOR_REALS(REAL_SUMS, 0)
+
+#define INTEGER_SUMS(type, domain, Sum, Dot)                                                       \
+    INTEGER_FOLD(SUM, SUM, type, domain, Sum, PLAIN_TERM, 0)                                       \
+    INTEGER_FOLD(DOT, SUM, type, domain, Dot, PRODUCT_TERM, 0)                                     \
+    INTEGER_FOLD(MIN, MIN, type, domain, type, PLAIN_TERM, x[0])                                   \
+    INTEGER_FOLD(MAX, MAX, type, domain, type, PLAIN_TERM, x[0]) FIND_IN(type, domain, tt_##type)
+#define WIDE_SUMS(type, domain)                                                                    \
+    INTEGER_SUMS(type, domain, domain, domain)                                                     \
+    INTEGER_FOLD(PROD, PROD, type, domain, domain, PLAIN_TERM, 1)
+_Static_assert(TT_WIDEST_TILE <= INT32_MAX / UINT16_MAX, "a tile's narrow sum must fit an i32");
+INTEGER_SUMS(i8, i64, i32, i32) INTEGER_SUMS(i16, i64, i32, i64)
+INTEGER_SUMS(u8, i64, i32, i32) INTEGER_SUMS(u16, i64, i32, i64)
+WIDE_SUMS(i32, i64) WIDE_SUMS(i64, i64) WIDE_SUMS(u32, u64) WIDE_SUMS(u64, u64)
+
 #define FOLDS_IN(type, domain)                                                                     \
-    FOLD_IN(SUM, type, domain, 0) FOLD_IN(PROD, type, domain, 1)                                   \
-    FOLD_IN(MIN, type, domain, total) FOLD_IN(MAX, type, domain, total)                            \
     PICK_IN(MIN, type, domain, >) PICK_IN(MAX, type, domain, <)                                    \
     SCAN_IN(SUM, type, domain) SCAN_IN(PROD, type, domain)                                         \
-    SCAN_IN(MIN, type, domain) SCAN_IN(MAX, type, domain) BIN_IN(type, domain)
-/* clang-format on */
+    SCAN_IN(MIN, type, domain) SCAN_IN(MAX, type, domain)                                          \
+    BIN_IN(type, domain, i32) BIN_IN(type, domain, i64)
 #define FOLDS(id, type, unused) FOLDS_IN(type, DOMAIN_##type)
 FOR_VALUES(FOLDS, 0)
+    /* clang-format on */
 
-/* The bits of the largest magnitude, which is NaN if there is one. */
-TT_FN tt_i64 largest_magnitude(const tt_f64 *x, int64_t n)
+    /* The bits of the largest magnitude, which is NaN if there is one. */
+    TT_FN tt_i64 largest_magnitude(const tt_f64 *x, int64_t n)
 {
     tt_i64 largest = 0;
     TT_UNROLL
@@ -159,8 +245,8 @@ static void exact_sum_of(tt_accumulator *sum, const tt_f64 *x, int64_t n, const 
         tt_u64 any = 0;
         for (int k = 0; k < LANES; k++)
             any |= left[k] << 1;
-        tt_exact_add(sum, fold_SUM_f64(0, high, LANES));
-        tt_exact_add(sum, fold_SUM_f64(0, low, LANES));
+        tt_exact_add(sum, fold_SUM_f64(0, high, NULL, LANES));
+        tt_exact_add(sum, fold_SUM_f64(0, low, NULL, LANES));
         if (!any)
             return;
     }
@@ -174,8 +260,8 @@ static void exact_sum_of(tt_accumulator *sum, const tt_f64 *x, int64_t n, const 
     static tt_partial COMPLEX_SUM_of_##type(tt_partial partial, const void *a, const void *b,      \
                                             int64_t n)                                             \
     {                                                                                              \
-        partial.value.f64 = fold_SUM_##type(partial.value.f64, a, n);                              \
-        partial.second.f64 = fold_SUM_##type(partial.second.f64, b, n);                            \
+        partial.value.f64 = fold_SUM_##type(partial.value.f64, a, NULL, n);                        \
+        partial.second.f64 = fold_SUM_##type(partial.second.f64, b, NULL, n);                      \
         return partial;                                                                            \
     }                                                                                              \
     static tt_partial COMPLEX_PROD_of_##type(tt_partial partial, const void *a, const void *b,     \

@@ -1,4 +1,4 @@
-/* The loops for functions.def, for casts and for ?:. Part of chain_loops.c. */
+/* The loops for functions.def and for casts. Part of chain_loops.c. */
 #ifndef TT_BACKEND_CPU_MAP_LOOPS_H
 #define TT_BACKEND_CPU_MAP_LOOPS_H
 
@@ -104,18 +104,5 @@ typedef tt_f64 vector_f64 __attribute__((vector_size(MVEC_BYTES)));
 #define CAST(to_id, to, from_id, from)                                                             \
     MAP_LOOP(cast_##to##_##from, tt_##to, tt_##from, tt_##from, tt_cast_##to##_##from(a[i]))
 FOR_VALUES(FOR_SOURCES, CAST)
-
-TT_FN tt_u32 choose_4(tt_i32 condition, tt_u32 yes, tt_u32 no)
-{
-    return condition ? yes : no;
-}
-
-TT_FN tt_u64 choose_8(tt_i32 condition, tt_u64 yes, tt_u64 no)
-{
-    return condition ? yes : no;
-}
-
-MAP_LOOP(select_4, tt_u32, tt_i32, tt_u32, choose_4(a[i], b[i], c[i]))
-MAP_LOOP(select_8, tt_u64, tt_i32, tt_u64, choose_8(a[i], b[i], c[i]))
 
 #endif

@@ -2,7 +2,11 @@
 #ifndef TT_BACKEND_CPU_MEMORY_LOOPS_H
 #define TT_BACKEND_CPU_MEMORY_LOOPS_H
 
-#include "backend/cpu/map_loops.h"
+#include "backend/cpu/fused_loops.h"
+
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
 
 /* X(id, name, value type): every type that is stored as one real number. */
 /* clang-format off */
@@ -17,27 +21,51 @@
 
 #define LOAD_BY(name, value, stride)                                                               \
     TT_SIMD                                                                                        \
-    for (int64_t i = 0; i < n; i++)                                                                \
+    for (int64_t i = first; i < n; i++)                                                            \
     ((tt_##value *)values)[i] = (tt_##value)tt_widen_##name(ELEMENT(name, elements, stride))
 #define NARROW(name, x) tt_narrow_##name((__typeof__(tt_widen_##name(0)))(x))
 #define STORE_ONE(name, value, stride)                                                             \
     ELEMENT(name, elements, stride) = NARROW(name, ((const tt_##value *)values)[i])
 
-static bool all_below(const int64_t *numbers, int64_t n, int64_t length)
+/* The processor converts dense f16 itself. These return how many it has done. */
+static inline int64_t widen_halves(void *values, const void *elements, int64_t n)
 {
-    int64_t signs = 0;
-    for (int64_t i = 0; i < n; i++)
-        signs |= numbers[i] | (int64_t)((uint64_t)length - 1 - (uint64_t)numbers[i]);
-    return signs >= 0;
+    int64_t i = 0;
+#ifdef __AVX512F__
+    for (; i + 16 <= n; i += 16)
+        _mm512_storeu_ps((tt_f32 *)values + i,
+                         _mm512_cvtph_ps(_mm256_loadu_si256(tt_advance(elements, 2 * i))));
+#endif
+    (void)values, (void)elements, (void)n;
+    return i;
+}
+
+static inline int64_t narrow_halves(void *elements, const void *values, int64_t n)
+{
+    int64_t i = 0;
+#ifdef __AVX512F__
+    for (; i + 16 <= n; i += 16) {
+        const __m512 x = _mm512_loadu_ps((const tt_f32 *)values + i);
+        _mm256_storeu_si256(tt_advance(elements, 2 * i),
+                            _mm512_mask_cvtps_ph(_mm256_set1_epi16((short)tt_narrow_f16(NAN)),
+                                                 _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x,
+                                                 _MM_FROUND_TO_NEAREST_INT));
+    }
+#endif
+    (void)values, (void)elements, (void)n;
+    return i;
 }
 
 /* Strides that the compiler knows give vector moves. */
 #define STORED(id, name, value)                                                                    \
     static void load_##name(void *values, const void *elements, int64_t stride, int64_t n)         \
     {                                                                                              \
+        const int64_t first = TUTTI_##id == TUTTI_F16 && stride == SIZE(name)                      \
+                                  ? widen_halves(values, elements, n)                              \
+                                  : 0;                                                             \
         if (stride == SIZE(name)) {                                                                \
             LOAD_BY(name, value, SIZE(name));                                                      \
-        } else if (stride == 2 * SIZE(name)) {                                                     \
+        } else if (SIZE(name) >= 4 && stride == 2 * SIZE(name)) {                                  \
             LOAD_BY(name, value, 2 * SIZE(name));                                                  \
         } else if (stride == 0) {                                                                  \
             LOAD_BY(name, value, 0);                                                               \
@@ -48,33 +76,56 @@ static bool all_below(const int64_t *numbers, int64_t n, int64_t length)
     static void store_##name(void *elements, int64_t stride, const void *values,                   \
                              const int32_t *mask, int64_t n)                                       \
     {                                                                                              \
-        if (mask) {                                                                                \
+        if (mask && stride == SIZE(name)) {                                                        \
+            TT_SIMD                                                                                \
+            for (int64_t i = 0; i < n; i++)                                                        \
+                if (mask[i])                                                                       \
+                    STORE_ONE(name, value, SIZE(name));                                            \
+        } else if (mask) {                                                                         \
             for (int64_t i = 0; i < n; i++)                                                        \
                 if (mask[i])                                                                       \
                     STORE_ONE(name, value, stride);                                                \
         } else if (stride == SIZE(name)) {                                                         \
+            const int64_t first =                                                                  \
+                TUTTI_##id == TUTTI_F16 ? narrow_halves(elements, values, n) : 0;                  \
             TT_SIMD                                                                                \
-            for (int64_t i = 0; i < n; i++)                                                        \
+            for (int64_t i = first; i < n; i++)                                                    \
                 STORE_ONE(name, value, SIZE(name));                                                \
         } else {                                                                                   \
-            TT_UNROLL                                                                              \
             for (int64_t i = 0; i < n; i++)                                                        \
                 STORE_ONE(name, value, stride);                                                    \
         }                                                                                          \
-    }                                                                                              \
-    static bool gather_##name(void *values, const void *elements, int64_t stride, int64_t length,  \
-                              const int64_t *numbers, int64_t n)                                   \
-    {                                                                                              \
-        if (!all_below(numbers, n, length))                                                        \
-            return false;                                                                          \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)((tt_##value *)values)[i] =         \
-            (tt_##value)tt_widen_##name(                                                           \
-                *(const tt_##name *)tt_advance(elements, numbers[i] * stride));                    \
-        return true;                                                                               \
-    }                                                                                              \
-    MAP_LOOP(as_stored_##name, tt_##value, tt_##value, tt_##value,                                 \
-             (tt_##value)tt_widen_##name(NARROW(name, a[i])))
+    }
 FOR_STORED(STORED) /* NOLINT(bugprone-branch-clone): the branches differ in their constants */
+
+#define GATHER(id, type, Index)                                                                    \
+    static bool gather_##type##_##Index(void *values, const void *elements, int64_t stride,        \
+                                        int64_t length, const void *numbers, int64_t n)            \
+    {                                                                                              \
+        const tt_##Index *number = numbers;                                                        \
+        if (!all_below_##Index(number, n, length))                                                 \
+            return false;                                                                          \
+        if (stride == SIZE(type)) {                                                                \
+            _Pragma("GCC unroll 8") for (int64_t i = 0; i < n; i++)((tt_##type *)values)[i] =      \
+                ((const tt_##type *)elements)[number[i]];                                          \
+        } else {                                                                                   \
+            for (int64_t i = 0; i < n; i++)                                                        \
+                ((tt_##type *)values)[i] =                                                         \
+                    *(const tt_##type *)tt_advance(elements, number[i] * stride);                  \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+#define GATHERS(Index, Bits)                                                                       \
+    static bool all_below_##Index(const tt_##Index *numbers, int64_t n, int64_t length)            \
+    {                                                                                              \
+        Bits largest = 0;                                                                          \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            largest = (Bits)numbers[i] > largest ? (Bits)numbers[i] : largest;                     \
+        return (tt_##Index)largest >= 0 && (tt_##Index)largest < length;                           \
+    }                                                                                              \
+    FOR_BITS(GATHER, Index)
+GATHERS(i32, tt_u32)
+GATHERS(i64, tt_u64)
 
 static void load_accumulator(void *values, const void *elements, int64_t stride, int64_t n)
 {

@@ -1,16 +1,13 @@
 /* Decides, once, where each of a chain's values lives while a tile is computed. */
 #include "backend/cpu/tiles.h"
 
-#include <string.h>
+enum { SHORT_ROW = TT_TILE / 4 };
 
-enum { INNER = TUTTI_MAX_AXES - 1, SHORT_ROW = TT_TILE / 4 };
-
-/* Whether a tile of an operand can be used as an array of values. */
-static bool is_plain(const tt_tiles *tiles, const tt_operand *operand)
+/* Whether a tile of an operand can be used as the array of a cell. */
+static bool is_plain(const tt_tiles *tiles, const tt_operand *operand, const tt_cell *cell)
 {
-    const tutti_type type = operand->view.type;
-    return tiles->rows == 1 && tt_types[type].value == type &&
-           operand->step[INNER] == tt_size_of(type);
+    const int64_t size = tt_size_of(operand->view.type);
+    return tiles->rows == 1 && tt_size_of(cell->type) == size && operand->step[TT_INNER] == size;
 }
 
 /* Whether the chain both reads and writes an operand's bytes, perhaps under two types. */
@@ -25,44 +22,33 @@ static bool is_updated(const tt_chain *chain, const tt_operand *operand)
     return read && written;
 }
 
+static void note_use(tt_cell *cell, int32_t reader, bool uniform)
+{
+    cell->last_use = reader;
+    cell->spread |= cell->uniform && !uniform;
+}
+
 static void find_last_uses(tt_tiles *tiles)
 {
-    const tt_chain *chain = tiles->chain;
     tt_cell *cells = tiles->cells.at;
-    for (size_t n = 1; n < chain->nodes.count; n++) {
-        const tt_node *node = &chain->nodes.at[n], *first = &chain->nodes.at[node->arg[0]];
-        cells[n].by_blocks = node->code == TT_NODE_RANDOM && first->code == TT_NODE_INDEX &&
-                             chain->operands.at[first->operand].step[INNER] == 1;
-        for (int k = 0; k < 3 && !cells[n].by_blocks; k++)
-            cells[node->arg[k]].last_use = (int32_t)n;
+    for (size_t n = 1; n < tiles->cells.count; n++)
+        for (int k = 0; k < TT_CELL_ARGUMENTS && cells[n].readers; k++)
+            note_use(&cells[cells[n].arg[k]], (int32_t)n, cells[n].uniform);
+    TT_EACH (sink, &tiles->sinks) {
+        note_use(&cells[sink->value[0]], INT32_MAX, false);
+        note_use(&cells[sink->value[1]], INT32_MAX, false);
+        note_use(&cells[sink->condition], INT32_MAX, false);
     }
-    TT_EACH (operand, &chain->operands)
-        cells[operand->value[0]].last_use = cells[operand->value[1]].last_use =
-            cells[operand->condition].last_use = TT_MAX_NODES;
+    cells->last_use = cells->readers = 0;
 }
 
-static tt_map_loop *loop_of(const tt_tiles *tiles, const tt_node *node)
+/* Whether some load from `operand`'s memory is still wanted after cell n. */
+static bool wanted_after(const tt_tiles *tiles, const tt_operand *operand, tt_ref n)
 {
-    const tutti_type argument = tt_chain_type(tiles->chain, node->arg[0]);
-    switch (node->code) {
-    case TT_NODE_CAST: return tiles->loops->cast[node->type][argument];
-    case TT_NODE_ROUND: return tiles->loops->round[node->detail];
-    case TT_NODE_SELECT: return tiles->loops->select[node->type];
-    case TT_NODE_CALL: return tiles->loops->call[node->detail][argument];
-    default: return NULL;
-    }
-}
-
-/* Whether some load that is left in `operand`'s memory is still wanted after node n. */
-static bool wanted_after(const tt_tiles *tiles, const tt_operand *operand, size_t n)
-{
-    const tt_chain *chain = tiles->chain;
-    for (size_t load = 1; load < chain->nodes.count; load++) {
-        const tt_node *node = &chain->nodes.at[load];
-        if (node->code == TT_NODE_LOAD && (size_t)tiles->cells.at[load].last_use > n &&
-            chain->operands.at[node->operand].view.data == operand->view.data)
+    TT_EACH (cell, &tiles->cells)
+        if (cell->code == TT_NODE_LOAD && cell->last_use > n &&
+            tiles->chain->operands.at[cell->node->operand].view.data == operand->view.data)
             return true;
-    }
     return false;
 }
 
@@ -70,23 +56,28 @@ static bool wanted_after(const tt_tiles *tiles, const tt_operand *operand, size_
 static void skip_copies(tt_tiles *tiles)
 {
     const tt_chain *chain = tiles->chain;
-    for (size_t n = 1; n < chain->nodes.count; n++) {
-        const tt_node *node = &chain->nodes.at[n];
-        tt_cell *cell = &tiles->cells.at[n];
-        cell->loop = loop_of(tiles, node);
-        if (node->code != TT_NODE_LOAD)
+    TT_EACH (cell, &tiles->cells) {
+        if (cell->code != TT_NODE_LOAD || !cell->readers)
             continue;
-        const tt_operand *source = &chain->operands.at[node->operand];
-        cell->in_place = is_plain(tiles, source) &&
-                         (cell->last_use < TT_MAX_NODES || !is_updated(chain, source));
+        const tt_operand *source = &chain->operands.at[cell->node->operand];
+        cell->in_place = is_plain(tiles, source, cell) &&
+                         (cell->last_use < INT32_MAX || !is_updated(chain, source));
+        tiles->loads_uniform |= cell->uniform;
     }
-    TT_EACH (operand, &chain->operands) {
-        const tt_ref n = operand->value[0];
+    TT_EACH_BIT(o, tiles->stored)
+    {
+        const tt_operand *operand = &chain->operands.at[o];
+        const tt_ref n = tiles->sinks.at[o].value[0];
         tt_cell *cell = &tiles->cells.at[n];
-        if (operand->role == TT_ELEMENTS && !operand->condition && is_plain(tiles, operand) &&
-            (cell->loop || cell->by_blocks) && !chain->nodes.at[n].uniform && !cell->target &&
-            !wanted_after(tiles, operand, n))
-            cell->target = (int16_t)(operand - chain->operands.at + 1);
+        /* The loops of these may not have their output among their inputs. */
+        const bool picky =
+            cell->code == TT_NODE_SAMPLE || (cell->code == TT_NODE_RANDOM && !cell->by_blocks);
+        if (operand->condition || !is_plain(tiles, operand, cell) || cell->uniform ||
+            cell->target || cell->in_place || cell->split ||
+            (picky && is_updated(chain, operand)) || wanted_after(tiles, operand, n))
+            continue;
+        cell->target = (uint8_t)(o + 1);
+        tiles->stored &= ~(UINT64_C(1) << o);
     }
 }
 
@@ -95,78 +86,84 @@ static bool needs_room(const tt_cell *cell)
     return cell->last_use && !cell->in_place && !cell->split && !cell->target;
 }
 
-/* Numbers the rooms in `room`, and returns how many there are. One is free again after the last
- * node that reads it. Uniform values are computed once, so theirs never are. */
-static size_t assign_rooms(const tt_tiles *tiles, tt_ref room[TT_MAX_NODES])
+/* Numbers the rooms, and returns how many there are. One is free again after the last cell that
+ * reads it. Uniform values are computed once, so theirs never are. */
+static size_t assign_rooms(tt_tiles *tiles)
 {
-    const tt_chain *chain = tiles->chain;
-    tt_ref vacant[TT_MAX_NODES];
+    tt_cell *cells = tiles->cells.at;
+    tt_ref *vacant = tiles->varying.at;
     size_t rooms = 0, vacancies = 0;
-    for (size_t n = 1; n < chain->nodes.count; n++) {
-        const tt_node *node = &chain->nodes.at[n];
-        room[n] = 0;
-        if (needs_room(&tiles->cells.at[n]))
-            room[n] = vacancies && !node->uniform ? vacant[--vacancies] : (tt_ref)rooms++;
-        for (int k = 0; k < 3; k++) {
-            const tt_ref argument = node->arg[k];
-            const bool repeated =
-                (k > 0 && argument == node->arg[0]) || (k > 1 && argument == node->arg[1]);
-            if (argument && argument < n && !repeated && !chain->nodes.at[argument].uniform &&
-                needs_room(&tiles->cells.at[argument]) &&
-                (size_t)tiles->cells.at[argument].last_use == n)
-                vacant[vacancies++] = room[argument];
+    for (size_t n = 1; n < tiles->cells.count; n++) {
+        if (needs_room(&cells[n]))
+            cells[n].room_number =
+                vacancies && !cells[n].uniform ? vacant[--vacancies] : (tt_ref)rooms++;
+        for (int k = 0; k < TT_CELL_ARGUMENTS && cells[n].readers; k++) {
+            const tt_cell *argument = &cells[cells[n].arg[k]];
+            bool frees =
+                !argument->uniform && needs_room(argument) && (size_t)argument->last_use == n;
+            for (int earlier = 0; earlier < k; earlier++)
+                frees &= cells[n].arg[earlier] != cells[n].arg[k];
+            if (frees)
+                vacant[vacancies++] = argument->room_number;
         }
     }
     return rooms;
 }
 
-/* A long row gets as wide a tile as stays in L1. The loops of fills and of exact sums keep a tile
- * on the stack, and so take none wider than TT_TILE. Bins are slow enough for the processor to
- * fetch the whole of a next, narrow tile meanwhile. */
-static int64_t fit_width(const tt_tiles *tiles, size_t rooms)
+/* A long row gets as wide a tile as stays in L1, and one that is gone over just once, a wider one.
+ * The loops of fills and of exact sums keep a tile on the stack, and so take none wider than
+ * TT_TILE. Bins are slow enough for the processor to fetch the whole of a next, narrow tile
+ * meanwhile. */
+static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
 {
-    enum { L1_BYTES = 32 << 10, LEAST = 256, MOST = 4096 };
+    enum { L1_BYTES = 32 << 10, LEAST = 256 };
     const tt_chain *chain = tiles->chain;
-    int64_t bytes = 1, value_bytes = 4, most = MOST;
-    TT_EACH (node, &chain->nodes) {
-        value_bytes = node->uniform ? value_bytes : tt_max(value_bytes, tt_size_of(node->type));
-        most = node->code == TT_NODE_RANDOM || node->code == TT_NODE_SAMPLE ? TT_TILE : most;
-    }
+    const int64_t passes = (int64_t)tiles->varying.count + (int64_t)tiles->records.count +
+                           __builtin_popcountll(tiles->reduced | tiles->stored);
+    int64_t bytes = room_bytes, most = TT_WIDEST_TILE;
+    TT_EACH (cell, &tiles->cells)
+        most = cell->readers && tt_node_draws(cell->node) ? TT_TILE : most;
     TT_EACH (operand, &chain->operands) {
-        bytes += operand->role == TT_ELEMENTS && operand->step[INNER]
-                     ? tt_size_of(operand->view.type)
-                     : 0;
-        most = tt_min(most, operand->role == TT_BINS             ? LEAST
-                            : operand->fold == TT_FOLD_EXACT_SUM ? TT_TILE
-                                                                 : MOST);
+        if (operand->role == TT_ELEMENTS && passes > 1)
+            bytes += tt_min(llabs(operand->step[TT_INNER]), tt_size_of(operand->view.type));
+        most = tt_min(most, operand->role == TT_BINS && passes > 1 ? LEAST
+                            : operand->fold == TT_FOLD_EXACT_SUM   ? TT_TILE
+                                                                   : most);
     }
-    const int64_t width = tt_clamp(L1_BYTES / (bytes + (int64_t)rooms * value_bytes), LEAST, most);
-    return tt_min(chain->loop[INNER], width / LEAST * LEAST);
+    const int64_t width = tt_clamp(L1_BYTES / tt_max(bytes, 1), LEAST, most);
+    return tt_min(chain->loop[TT_INNER], width / LEAST * LEAST);
 }
 
 static tutti_status provide_rooms(tt_tiles *tiles)
 {
-    const tt_chain *chain = tiles->chain;
-    tt_ref room[TT_MAX_NODES];
-    size_t next = assign_rooms(tiles, room), rooms = next;
+    TT_TRY(tt_reserve(&tiles->varying, tiles->cells.count));
+    size_t next = assign_rooms(tiles), rooms = next, single = 0;
+    int64_t size = 1;
+    tiles->varying.count = 0;
+    TT_EACH (cell, &tiles->cells) {
+        if (cell->last_use && !cell->in_place && !cell->split && !cell->uniform)
+            tiles->varying.at[tiles->varying.count++] = (tt_ref)(cell - tiles->cells.at);
+        if (cell->last_use && !cell->in_place && !cell->target && (!cell->uniform || cell->spread))
+            size = tt_max(size, tt_size_of(cell->type));
+        single += cell->last_use && cell->uniform && !cell->spread;
+    }
     TT_EACH (record, &tiles->records)
         rooms += record->loads ? (size_t)record->fields : 0;
     if (tiles->width == TT_TILE)
-        tiles->width = fit_width(tiles, rooms);
+        tiles->width = fit_width(tiles, (int64_t)(rooms - single) * size);
     /* The spare line keeps rooms out of each other's cache sets. */
     const size_t each =
-        (size_t)tt_round_up(tiles->rows * tiles->width * (int64_t)sizeof(tt_word), TT_CACHE_LINE) +
-        TT_CACHE_LINE;
+        (size_t)tt_round_up(tiles->rows * tiles->width * size, TT_CACHE_LINE) + TT_CACHE_LINE;
     TT_TRY(tt_reserve(&tiles->memory, rooms * each + TT_CACHE_LINE));
     char *first = tiles->memory.at + (-(uintptr_t)tiles->memory.at % TT_CACHE_LINE);
-    tiles->varying.count = 0;
-    for (size_t n = 1; n < chain->nodes.count; n++) {
-        tt_cell *cell = &tiles->cells.at[n];
+    tiles->placed.count = 0;
+    TT_EACH (cell, &tiles->cells) {
         if (needs_room(cell))
-            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): assigned above */
-            cell->room = first + (size_t)room[n] * each;
-        if (cell->last_use && !cell->split && !chain->nodes.at[n].uniform)
-            tiles->varying.at[tiles->varying.count++] = (tt_ref)n;
+            cell->values = cell->room = first + cell->room_number * each;
+        if (cell->in_place || cell->target)
+            TT_TRY(tt_push(
+                &tiles->placed,
+                (tt_placed){&cell->values, cell->target ? cell->target - 1 : cell->node->operand}));
     }
     TT_EACH (record, &tiles->records)
         for (int field = 0; field < record->fields && record->loads; field++) {
@@ -177,31 +174,40 @@ static tutti_status provide_rooms(tt_tiles *tiles)
     return TUTTI_OK;
 }
 
+/* A slice is whole tiles, of one row or of several whole rows. */
+static void plan_slices(tt_tiles *tiles)
+{
+    enum { SLICE = 1 << 15 };
+    const int64_t *loop = tiles->chain->loop;
+    tiles->empty = !tt_view_count(&tiles->chain->shape) || !loop[0] || !loop[1] || !loop[TT_ROW] ||
+                   !loop[TT_INNER];
+    tiles->live = tt_chain_find(tiles->chain, TT_LIVE);
+    tiles->slice_columns = tt_round_up(SLICE, tiles->width);
+    tiles->slice_rows = tt_round_up(tt_divide_up(SLICE, tt_max(loop[TT_INNER], 1)), tiles->rows);
+}
+
 tutti_status tt_tiles_prepare(tt_tiles *tiles, tt_cpu *cpu, const tt_chain *chain)
 {
-    const size_t nodes = chain->nodes.count;
     tiles->loops = cpu->loops.chain;
     tiles->chain = chain;
     tiles->fault = &cpu->fault;
-    tiles->width = tt_clamp(chain->loop[INNER], 1, TT_TILE);
+    tiles->width = tt_clamp(chain->loop[TT_INNER], 1, TT_TILE);
     tiles->rows =
-        tiles->width < SHORT_ROW ? tt_clamp(chain->loop[INNER - 1], 1, TT_TILE / tiles->width) : 1;
+        tiles->width < SHORT_ROW ? tt_clamp(chain->loop[TT_ROW], 1, TT_TILE / tiles->width) : 1;
+    tiles->settled = tiles->loads_uniform = false;
+    tiles->stored = 0;
+    for (size_t o = 0; o < chain->operands.count; o++)
+        if (chain->operands.at[o].role == TT_ELEMENTS && tt_operand_written(&chain->operands.at[o]))
+            tiles->stored |= UINT64_C(1) << o;
 
-    size_t sums = 0;
-    tiles->bins.count = 0;
-    TT_EACH (operand, &chain->operands) {
-        sums += operand->role == TT_RESULT && operand->fold == TT_FOLD_EXACT_SUM;
-        tiles->bins.count += (size_t)tt_bins_words(operand);
-    }
-    TT_TRY(tt_reserve(&tiles->bins, tiles->bins.count + 1));
-    TT_TRY(tt_reserve(&tiles->sums, sums));
-    TT_TRY(tt_reserve(&tiles->cells, nodes));
-    TT_TRY(tt_reserve(&tiles->varying, nodes));
-    memset(tiles->cells.at, 0, nodes * sizeof *tiles->cells.at);
+    TT_TRY(tt_cells_make(tiles));
     find_last_uses(tiles);
+    TT_TRY(tt_reductions_plan(tiles));
     TT_TRY(tt_records_find(tiles));
     skip_copies(tiles);
-    return provide_rooms(tiles);
+    TT_TRY(provide_rooms(tiles));
+    plan_slices(tiles);
+    return TUTTI_OK;
 }
 
 void tt_tiles_free(tt_tiles *tiles)
@@ -211,5 +217,6 @@ void tt_tiles_free(tt_tiles *tiles)
     free(tiles->memory.at);
     free(tiles->records.at);
     free(tiles->sums.at);
-    free(tiles->bins.at);
+    free(tiles->sinks.at);
+    free(tiles->placed.at);
 }

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { INNER = TUTTI_MAX_AXES - 1 };
-
 /* The size of an operand's numbers, if they are stored as they are computed; else 0. */
 static int field_size(const tt_operand *operand)
 {
@@ -17,7 +15,7 @@ static int field_of(const tt_record *record, const tt_operand *first, const tt_o
 {
     const int64_t offset = (intptr_t)operand->view.data - (intptr_t)first->view.data;
     return record->size && field_size(operand) == record->size && offset >= 0 &&
-                   offset + tt_size_of(operand->view.type) <= first->step[INNER] &&
+                   offset + tt_size_of(operand->view.type) <= first->step[TT_INNER] &&
                    memcmp(first->step, operand->step, sizeof first->step) == 0
                ? (int)(offset / record->size)
                : -1;
@@ -38,22 +36,22 @@ static uint64_t gather_fields(tt_tiles *tiles, tt_record *record, uint64_t taken
             continue;
         occupied |= ((1U << parts) - 1) << field;
         members |= UINT64_C(1) << o;
-        for (int part = 0; part < parts && operands[o].value[0] && !operands[o].condition; part++) {
-            record->stored[field + part] = operands[o].value[part];
+        const tt_sink *sink = &tiles->sinks.at[o];
+        for (int part = 0; part < parts && sink->value[0] && !sink->condition; part++) {
+            record->stored[field + part] = sink->value[part];
             stores |= UINT64_C(1) << o;
             stored++;
         }
-        TT_EACH (node, &chain->nodes)
-            if (node->code == TT_NODE_LOAD && node->operand == o &&
-                tiles->cells.at[node - chain->nodes.at].last_use) {
-                record->loaded[field + node->part] = (tt_ref)(node - chain->nodes.at);
+        TT_EACH (cell, &tiles->cells)
+            if (cell->code == TT_NODE_LOAD && cell->node->operand == o && cell->readers) {
+                record->loaded[field + cell->node->part] = (tt_ref)(cell - tiles->cells.at);
                 loaded++;
             }
     }
     /* A few fields of many are quicker one by one. */
     record->loads = loaded > 1 && 3 * loaded >= record->fields;
     record->stores = stored > 1 && 3 * stored >= record->fields;
-    tiles->joined |= record->stores ? stores : 0;
+    tiles->stored &= record->stores ? ~stores : UINT64_MAX;
     for (int field = 0; field < record->fields && record->loads; field++)
         tiles->cells.at[record->loaded[field]].split = true;
     return members;
@@ -75,17 +73,17 @@ tutti_status tt_records_find(tt_tiles *tiles)
     enum { SHORTEST_ROW = 16 };
     const tt_chain *chain = tiles->chain;
     uint64_t taken = 0;
-    tiles->records.count = tiles->joined = 0;
+    tiles->records.count = 0;
     for (size_t o = 0; o < chain->operands.count; o++) {
         const int64_t size = field_size(&chain->operands.at[o]),
-                      step = chain->operands.at[o].step[INNER];
+                      step = chain->operands.at[o].step[TT_INNER];
         if (!size || step <= size || step > TT_MOST_FIELDS * size ||
-            chain->loop[INNER] < SHORTEST_ROW || !tiles->loops->split[size == 8][step / size])
+            chain->loop[TT_INNER] < SHORTEST_ROW || !tiles->loops->split[size == 8][step / size])
             taken |= UINT64_C(1) << o;
     }
     for (int first = lowest_left(chain, taken); first >= 0; first = lowest_left(chain, taken)) {
         tt_record record = {.first = first, .size = field_size(&chain->operands.at[first])};
-        record.fields = (int)(chain->operands.at[first].step[INNER] / tt_max(record.size, 1));
+        record.fields = (int)(chain->operands.at[first].step[TT_INNER] / tt_max(record.size, 1));
         taken |= gather_fields(tiles, &record, taken) | UINT64_C(1) << first;
         if (record.loads || record.stores)
             TT_TRY(tt_push(&tiles->records, record));

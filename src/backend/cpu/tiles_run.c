@@ -3,22 +3,17 @@
 
 #include <string.h>
 
-enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
-
 typedef struct {
     tt_tiles *tiles;
-    const tt_node *nodes;
     const tt_operand *operands;
     tt_cell *cells;
     int64_t rows, width;
-    char *corner[TT_MAX_OPERANDS]; /* each operand's first element in this tile */
-    tt_partial *partial;
-    const tt_word *scalar;
+    char *const *corner; /* each operand's first element in this tile */
 } tile;
 
 static char *row_of(const tile *t, int operand, int64_t row)
 {
-    return tt_advance(t->corner[operand], row * t->operands[operand].step[ROW]);
+    return tt_advance(t->corner[operand], row * t->operands[operand].step[TT_ROW]);
 }
 
 static int64_t part_offset(const tt_operand *operand, int part)
@@ -26,44 +21,47 @@ static int64_t part_offset(const tt_operand *operand, int part)
     return part * tt_size_of(operand->view.type) / 2;
 }
 
-static void load(const tile *t, const tt_node *node, char *out)
+static void load(const tile *t, const tt_cell *cell, char *out)
 {
+    const tt_node *node = cell->node;
     const tt_operand *source = &t->operands[node->operand];
-    tt_load_loop *loop = t->tiles->loops->load[tt_part_type(source->view.type, node->part)];
-    for (int64_t row = 0; row < t->rows; row++)
-        loop(out + row * t->width * tt_size_of(node->type),
-             row_of(t, node->operand, row) + part_offset(source, node->part), source->step[INNER],
-             t->width);
+    const tutti_type stored = tt_part_type(source->view.type, node->part);
+    const int64_t size = tt_size_of(cell->type), step = source->step[TT_INNER];
+    const bool copies = size == tt_size_of(stored) && (size < 4 || step > 2 * size);
+    for (int64_t row = 0; row < t->rows; row++, out += t->width * size) {
+        const char *from = row_of(t, node->operand, row) + part_offset(source, node->part);
+        if (copies)
+            tt_cpu_copy_run(out, size, from, step, size, t->width);
+        else
+            t->tiles->loops->load[stored](out, from, step, t->width);
+    }
 }
 
-static void look_up(const tile *t, const tt_node *node, char *out)
+static void look_up(const tile *t, const tt_cell *cell, char *out)
 {
-    const tt_operand *table = &t->operands[node->operand];
+    const tt_chain_loops *loops = t->tiles->loops;
+    const tt_operand *table = &t->operands[cell->node->operand];
     const tutti_axis axis = table->view.axis[0];
-    const tutti_type stored = tt_part_type(table->view.type, node->part);
-    const int64_t *index = t->cells[node->arg[0]].values, size = tt_size_of(node->type);
-    const int32_t *wanted = t->cells[node->arg[1]].values;
-    const int64_t *live = t->cells[node->arg[2]].values, length = live ? *live : axis.extent;
-    if (t->tiles->loops->gather[stored] &&
-        t->tiles->loops->gather[stored](
-            out, tt_advance(table->view.data, part_offset(table, node->part)), axis.stride, length,
-            index, t->rows * t->width))
+    const char *elements = tt_advance(table->view.data, part_offset(table, cell->node->part));
+    const tt_cell *indices = &t->cells[cell->arg[0]];
+    const int32_t *wanted = t->cells[cell->arg[1]].values;
+    const int64_t *live = t->cells[cell->arg[2]].values, length = live ? *live : axis.extent,
+                  size = tt_size_of(cell->type);
+    const bool rounds = table->view.type == TUTTI_ACCUMULATOR;
+    if (!rounds && loops->gather[__builtin_ctzll((uint64_t)size)][indices->type == TUTTI_I64](
+                       out, elements, axis.stride, length, indices->values, t->rows * t->width))
         return;
     for (int64_t i = 0; i < t->rows * t->width; i++, out += size) {
-        if ((uint64_t)index[i] >= (uint64_t)length) {
+        const int64_t index = tt_cell_index(indices, i);
+        if ((uint64_t)index >= (uint64_t)length) {
             if (!wanted || wanted[i])
-                tt_cpu_fault(t->tiles->fault, TT_FAULT_LOOKUP, table->site, index[i], length);
+                tt_cpu_fault(t->tiles->fault, TT_FAULT_LOOKUP, table->site, index, length);
             memset(out, 0, (size_t)size);
-            continue;
+        } else if (rounds) {
+            loops->load[TUTTI_ACCUMULATOR](out, elements + index * axis.stride, 0, 1);
+        } else {
+            tt_cpu_copy_run(out, 0, elements + index * axis.stride, 0, size, 1);
         }
-        const void *element =
-            tt_advance(table->view.data, index[i] * axis.stride + part_offset(table, node->part));
-        if (stored != node->type)
-            t->tiles->loops->load[stored](out, element, 0, 1);
-        else if (size == 4)
-            memcpy(out, element, 4);
-        else
-            memcpy(out, element, 8);
     }
 }
 
@@ -72,10 +70,12 @@ static void random_by_blocks(const tile *t, const tt_node *node, char *out, char
 {
     const tt_chain_loops *loops = t->tiles->loops;
     const int64_t size = tt_size_of(node->type), each = size == 4 ? 4 : 2;
-    const uint64_t seed = t->scalar[node->scalar].u64, draw = t->scalar[node->scalar + 1].u64;
+    const uint64_t seed = t->tiles->scalar[node->scalar].u64,
+                   draw = t->tiles->scalar[node->scalar + 1].u64;
     _Alignas(TT_CACHE_LINE) char made[(2 * TT_TILE + 4) * sizeof(tt_word)];
     for (int64_t row = 0; row < t->rows; row++) {
-        const int64_t position = (intptr_t)row_of(t, t->nodes[node->arg[0]].operand, row);
+        const int64_t position =
+            (intptr_t)row_of(t, t->tiles->chain->nodes.at[node->arg[0]].operand, row);
         const int64_t first = position * node->parts, skipped = first & (each - 1);
         const int64_t blocks = tt_divide_up(skipped + t->width * node->parts, each);
         const int64_t place = row * t->width * size;
@@ -90,117 +90,104 @@ static void random_by_blocks(const tile *t, const tt_node *node, char *out, char
     }
 }
 
-static char *place_of(const tile *t, const tt_cell *cell)
+/* Whether the next cell is the imaginary part of a random value, and so is made along with it. */
+static bool has_twin(const tile *t, const tt_cell *cell)
 {
-    return cell->target ? t->corner[cell->target - 1] : cell->room;
+    return cell + 1 < t->cells + t->tiles->cells.count && cell->by_blocks && cell->readers &&
+           cell[1].by_blocks && cell[1].readers && cell->node->part == 0 &&
+           cell[1].node->part == 1 && cell[1].node->scalar == cell->node->scalar;
 }
 
-static void make_random(const tile *t, tt_ref n, char *out)
+static void make_random(const tile *t, const tt_cell *cell, char *out)
 {
-    const tt_node *node = &t->nodes[n];
-    if (!t->cells[n].by_blocks)
-        t->tiles->loops->picks[node->detail](
-            out, t->scalar[node->scalar].u64, t->scalar[node->scalar + 1].u64,
-            t->cells[node->arg[0]].values, node->part, node->parts, t->rows * t->width);
-    else if (tt_random_twins(t->tiles->chain, n))
-        random_by_blocks(t, node, out, place_of(t, &t->cells[n + 1]));
-    else if (!tt_random_twins(t->tiles->chain, n - 1U))
+    const tt_node *node = cell->node;
+    const tt_word *key = &t->tiles->scalar[node->scalar];
+    if (!cell->by_blocks)
+        t->tiles->loops->picks[node->detail](out, key[0].u64, key[1].u64,
+                                             t->cells[*cell->arg].values, node->part, node->parts,
+                                             t->rows * t->width);
+    else if (has_twin(t, cell))
+        random_by_blocks(t, node, out, (char *)cell[1].values);
+    else if (!has_twin(t, cell - 1))
         random_by_blocks(t, node, out, NULL);
 }
 
-static void evaluate(const tile *t, tt_ref n)
+static void evaluate(const tile *t, const tt_cell *cell)
 {
-    const tt_node *node = &t->nodes[n];
-    tt_cell *cell = &t->cells[n];
+    const tt_node *node = cell->node;
     const tt_chain_loops *loops = t->tiles->loops;
+    const tt_word *scalar = &t->tiles->scalar[node->scalar];
     const int64_t count = t->rows * t->width;
-    char *out = place_of(t, cell);
-    cell->values = out;
-    switch (node->code) {
-    case TT_NODE_CONSTANT: loops->load[node->type](out, &node->constant, 0, count); break;
-    case TT_NODE_SCALAR: loops->load[node->type](out, &t->scalar[node->scalar], 0, count); break;
-    case TT_NODE_LOOKUP: look_up(t, node, out); break;
-    case TT_NODE_RANDOM: make_random(t, n, out); break;
+    const void *a = t->cells[cell->arg[0]].values, *b = t->cells[cell->arg[1]].values,
+               *c = t->cells[cell->arg[2]].values;
+    char *out = (char *)cell->values;
+    switch (cell->code) {
+    case TT_NODE_CONSTANT: memcpy(out, &node->constant, sizeof(tt_word)); break;
+    case TT_NODE_SCALAR: memcpy(out, scalar, sizeof(tt_word)); break;
+    case TT_NODE_LOAD: load(t, cell, out); break;
+    case TT_NODE_LOOKUP: look_up(t, cell, out); break;
+    case TT_NODE_RANDOM: make_random(t, cell, out); break;
     case TT_NODE_SAMPLE:
-        loops->sample[node->detail](out, t->scalar[node->scalar].u64,
-                                    t->scalar[node->scalar + 1].u64, t->cells[node->arg[0]].values,
-                                    t->cells[node->arg[1]].values, t->cells[node->arg[2]].values,
-                                    count);
-        break;
-    case TT_NODE_LOAD:
-        if (cell->in_place)
-            cell->values = t->corner[node->operand];
-        else
-            load(t, node, out);
+        loops->sample[node->detail](out, scalar[0].u64, scalar[1].u64, a, b, c, count);
         break;
     case TT_NODE_INDEX:
         for (int64_t row = 0; row < t->rows; row++)
             loops->count_up((int64_t *)out + row * t->width,
                             (intptr_t)row_of(t, node->operand, row),
-                            t->operands[node->operand].step[INNER], t->width);
+                            t->operands[node->operand].step[TT_INNER], t->width);
         break;
-    default:
-        cell->loop(out, t->cells[node->arg[0]].values, t->cells[node->arg[1]].values,
-                   t->cells[node->arg[2]].values, count);
+    case TT_CELL_WIDEN: loops->load[cell->stored](out, a, tt_size_of(cell->stored), count); break;
+    case TT_CELL_NARROW:
+        loops->store[cell->type](out, tt_size_of(cell->type), a, NULL, count);
+        break;
+    case TT_CELL_FUSED: cell->fused(out, a, b, c, t->cells[cell->arg[3]].values, count); break;
+    default: cell->loop(out, a, b, c, count);
     }
 }
 
-static void store(const tile *t, int o)
+/* A uniform value, repeated to fill a word. */
+static uint64_t repeated(const tt_cell *cell)
+{
+    tt_word word;
+    memcpy(&word, cell->values, sizeof word);
+    switch (tt_size_of(cell->type)) {
+    case 1: return *(const uint8_t *)cell->values * UINT64_C(0x0101010101010101);
+    case 2: return *(const uint16_t *)cell->values * UINT64_C(0x0001000100010001);
+    case 4: return word.u32 * UINT64_C(0x0000000100000001);
+    default: return word.u64;
+    }
+}
+
+static bool is_one_byte(const tt_cell *cell)
+{
+    return cell->uniform && repeated(cell) >> 8 == repeated(cell) << 8 >> 8;
+}
+
+static void store(const tile *t, size_t o)
 {
     const tt_operand *target = &t->operands[o];
-    const tutti_type type = target->view.type;
-    const int32_t *mask = t->cells[target->condition].values;
-    for (int64_t row = 0, first = 0; row < t->rows; row++, first += t->width)
-        for (int part = 0; part < tt_parts_of(type); part++) {
-            const tt_ref n = target->value[part];
-            t->tiles->loops->store[tt_part_type(type, part)](
-                row_of(t, o, row) + part_offset(target, part), target->step[INNER],
-                tt_advance(t->cells[n].values, first * tt_size_of(t->nodes[n].type)),
-                mask ? mask + first : NULL, t->width);
+    const tt_sink *sink = &t->tiles->sinks.at[o];
+    const int32_t *mask = t->cells[sink->condition].values;
+    const int64_t step = target->step[TT_INNER];
+    for (int part = 0; part < 2 && sink->value[part]; part++) {
+        const tt_cell *cell = &t->cells[sink->value[part]];
+        const int64_t size = tt_size_of(cell->type);
+        for (int64_t row = 0, first = 0; row < t->rows; row++, first += t->width) {
+            char *to = row_of(t, (int)o, row) + part_offset(target, part);
+            const char *from = tt_advance(cell->values, first * size);
+            if (mask)
+                t->tiles->loops->store[tt_part_type(target->view.type, part)](
+                    to, step, from, mask + first, t->width);
+            else if (step == size && is_one_byte(cell))
+                memset(to, *from, (size_t)(t->width * size));
+            else
+                tt_cpu_copy_run(to, step, from, size, size, t->width);
         }
+    }
 }
 
-/* Reductions go before stores, which may overwrite loads that were left in place. */
-static void write_outputs(tile *t, int operands)
-{
-    const tt_chain_loops *loops = t->tiles->loops;
-    tt_accumulator *sum = t->tiles->sums.at;
-    tt_word *bins = t->tiles->bins.at;
-    for (int o = 0; o < operands; o++) {
-        const tt_operand *result = &t->operands[o];
-        if (result->role == TT_BINS) {
-            tt_bins_add(t->tiles, result, bins, t->rows * t->width);
-            bins += tt_bins_words(result);
-        }
-        if (result->role != TT_RESULT)
-            continue;
-        const int type = t->nodes[result->value[0]].type;
-        const void *values = t->cells[result->value[0]].values;
-        if (result->fold != TT_FOLD_EXACT_SUM) {
-            t->partial[o] = loops->fold[result->fold][type](
-                t->partial[o], values, t->cells[result->value[1]].values, t->rows * t->width);
-            continue;
-        }
-        loops->exact_sum[type](sum, values, t->rows * t->width);
-        /* Its partial counts tiles, to pass the carries on long before a limb can overflow. */
-        if (++t->partial[o].value.u64 % 4096 == 0)
-            tt_exact_normalize(sum);
-        sum++;
-    }
-    for (int o = 0; o < operands; o++) {
-        const tt_operand *target = &t->operands[o];
-        if (target->role == TT_ELEMENTS && tt_operand_written(target) &&
-            t->cells[target->value[0]].target != o + 1 && !(t->tiles->joined >> o & 1))
-            store(t, o);
-    }
-    TT_EACH (record, &t->tiles->records)
-        for (int64_t row = 0; row < t->rows && record->stores; row++)
-            tt_record_store(t->tiles, record, row_of(t, record->first, row), row * t->width,
-                            t->width);
-}
-
-/* Records come in one burst, so between nodes the next tile's are fetched, a share each time. */
-static void compute(const tile *t, bool ends_row)
+/* Records come in one burst, so between cells the next tile's are fetched, a share each time. */
+static void compute_from_records(const tile *t, bool ends_row)
 {
     const tt_tiles *tiles = t->tiles;
     const int64_t share = t->width / tt_max((int64_t)tiles->varying.count, 1) + 1;
@@ -211,127 +198,156 @@ static void compute(const tile *t, bool ends_row)
                            ends_row);
     TT_EACH (n, &tiles->varying) {
         TT_EACH (record, &tiles->records) {
-            const int64_t step = t->operands[record->first].step[INNER];
+            const int64_t step = t->operands[record->first].step[TT_INNER];
             for (int64_t byte = next * step; !ends_row && byte < (next + share) * step;
                  byte += TT_CACHE_LINE)
                 __builtin_prefetch(tt_advance(t->corner[record->first], byte), 0, 2);
         }
         next += share;
-        evaluate(t, *n);
+        evaluate(t, &t->cells[*n]);
     }
 }
 
-static void start(tile *t, tt_tiles *tiles)
+/* Reductions go before stores, which may overwrite loads that were left in place. */
+static void run_tile(const tile *t, bool ends_row)
 {
-    t->tiles = tiles;
-    t->nodes = tiles->chain->nodes.at;
-    t->operands = tiles->chain->operands.at;
-    t->cells = tiles->cells.at;
-    t->partial = tiles->partial;
-    t->scalar = tiles->scalar;
-    t->rows = tiles->rows;
-    t->width = tiles->width;
+    tt_tiles *tiles = t->tiles;
+    TT_EACH (placed, &tiles->placed)
+        *placed->values = t->corner[placed->operand];
+    if (tiles->records.count)
+        compute_from_records(t, ends_row);
+    else
+        TT_EACH (n, &tiles->varying)
+            evaluate(t, &t->cells[*n]);
+    if (tiles->reduced)
+        tt_reductions_add(tiles, t->corner, t->rows, t->width);
+    TT_EACH_BIT(o, tiles->stored)
+    store(t, o);
+    TT_EACH (record, &tiles->records)
+        for (int64_t row = 0; row < t->rows && record->stores; row++)
+            tt_record_store(tiles, record, row_of(t, record->first, row), row * t->width, t->width);
+}
+
+static tile tile_of(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t width)
+{
+    return (tile){tiles, tiles->chain->operands.at, tiles->cells.at, rows, width, corners};
 }
 
 void tt_tiles_run_plane(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t columns)
 {
-    const int operands = (int)tiles->chain->operands.count;
-    tile t;
-    start(&t, tiles);
+    const size_t operands = tiles->chain->operands.count;
+    char *corner[TT_MAX_OPERANDS];
+    tile t = tile_of(tiles, corner, 0, 0);
     for (int64_t row = 0; row < rows; row += tiles->rows) {
         t.rows = tt_min(tiles->rows, rows - row);
         for (int64_t column = 0; column < columns; column += tiles->width) {
             t.width = tt_min(tiles->width, columns - column);
-            for (int o = 0; o < operands; o++)
-                t.corner[o] = tt_advance(corners[o], row * t.operands[o].step[ROW] +
-                                                         column * t.operands[o].step[INNER]);
-            compute(&t, column + t.width == columns);
-            write_outputs(&t, operands);
+            for (size_t o = 0; o < operands; o++)
+                corner[o] = tt_advance(corners[o], row * t.operands[o].step[TT_ROW] +
+                                                       column * t.operands[o].step[TT_INNER]);
+            run_tile(&t, column + t.width == columns);
         }
     }
+}
+
+static void find_origins(const tt_chain *chain, char **corners)
+{
+    for (size_t o = 0; o < chain->operands.count; o++)
+        corners[o] = chain->operands.at[o].view.data;
+}
+
+static void settle_uniforms(tt_tiles *tiles)
+{
+    char *corners[TT_MAX_OPERANDS];
+    const tile t = tile_of(tiles, corners, 1, 1);
+    find_origins(tiles->chain, corners);
+    TT_EACH (cell, &tiles->cells) {
+        if (!cell->uniform || !cell->readers)
+            continue;
+        evaluate(&t, cell);
+        const uint64_t word = repeated(cell);
+        if (cell->spread)
+            tiles->loops->load[TUTTI_U64](
+                cell->room, &word, 0,
+                (tiles->rows * tiles->width * tt_size_of(cell->type) + 7) / 8);
+    }
+    tiles->settled = !tiles->loads_uniform;
 }
 
 void tt_tiles_begin(tt_tiles *tiles)
 {
     const tt_chain *chain = tiles->chain;
-    tt_accumulator *sum = tiles->sums.at;
-    tile t;
-    start(&t, tiles);
-    memset(tiles->bins.at, 0, tiles->bins.count * sizeof *tiles->bins.at);
-    for (size_t o = 0; o < chain->operands.count; o++) {
-        t.corner[o] = t.operands[o].view.data;
-        tiles->partial[o] = t.operands[o].identity;
-        if (t.operands[o].role == TT_RESULT && t.operands[o].fold == TT_FOLD_EXACT_SUM)
-            tt_exact_clear(sum++);
+    for (size_t s = 0; s < chain->scalars.count; s++) {
+        const tt_word value = tt_scalar_value(&chain->scalars.at[s]);
+        if (tiles->settled && chain->scalars.at[s].kind != TT_SCALAR_DRAW)
+            tiles->settled = value.u64 == tiles->scalar[s].u64;
+        tiles->scalar[s] = value;
     }
-    for (size_t s = 0; s < chain->scalars.count; s++)
-        tiles->scalar[s] = tt_scalar_value(&chain->scalars.at[s]);
-    for (size_t n = tt_view_count(&chain->shape) ? 1 : SIZE_MAX; n < chain->nodes.count; n++)
-        if (t.nodes[n].uniform)
-            evaluate(&t, (tt_ref)n);
-}
-
-void tt_tiles_end(tt_tiles *tiles)
-{
-    const tt_chain *chain = tiles->chain;
-    tt_accumulator *sum = tiles->sums.at;
-    tt_word *bins = tiles->bins.at;
-    for (size_t o = 0; o < chain->operands.count; o++) {
-        const tt_operand *result = &chain->operands.at[o];
-        if (result->role == TT_BINS)
-            tt_bins_finish(result, bins);
-        bins += tt_bins_words(result);
-        if (result->role == TT_RESULT && result->fold == TT_FOLD_EXACT_SUM)
-            tt_exact_store(sum++, (int)result->view.type, result->view.data);
-        else if (result->role == TT_RESULT)
-            tt_fold_store((int)result->fold, (int)result->domain, tiles->partial[o],
-                          (int)result->view.type, result->view.data);
-    }
+    if (!tiles->settled && !tiles->empty)
+        settle_uniforms(tiles);
+    if (tiles->reduced)
+        tt_reductions_begin(tiles);
 }
 
 static void begin_loop(tt_tiles *tiles)
 {
     const tt_chain *chain = tiles->chain;
-    const tt_operand *live = tt_chain_find(chain, TT_LIVE);
-    const int64_t capacity = chain->shape.axis[0].extent;
     memcpy(tiles->loop, chain->loop, sizeof tiles->loop);
     memset(tiles->at, 0, sizeof tiles->at);
-    if (live)
+    if (tiles->live) {
+        const int64_t capacity = chain->shape.axis[0].extent;
         tiles->loop[chain->live_slot] =
             chain->loop[chain->live_slot] / tt_max(capacity, 1) *
-            tt_cpu_live_count(tiles->fault, live->site, live->view.data, capacity);
-    for (int a = 0; a < TUTTI_MAX_AXES; a++)
-        if (tiles->loop[a] == 0 || tt_view_count(&chain->shape) == 0)
-            tiles->loop[0] = 0;
-    tt_tiles_begin(tiles);
+            tt_cpu_live_count(tiles->fault, tiles->live->site, tiles->live->view.data, capacity);
+    }
+    if (tiles->empty || (tiles->live && !tiles->loop[chain->live_slot]))
+        tiles->loop[0] = 0;
 }
 
-/* A slice is whole tiles, of one row or of several whole rows. */
-bool tt_tiles_run_slice(tt_tiles *tiles, bool first)
+static bool is_one_tile(const tt_tiles *tiles)
 {
-    enum { SLICE = 1 << 15 };
+    const int64_t *loop = tiles->chain->loop;
+    return !tiles->live && !tiles->empty && loop[0] == 1 && loop[1] == 1 &&
+           loop[TT_ROW] == tiles->rows && loop[TT_INNER] == tiles->width;
+}
+
+static bool run_next_slice(tt_tiles *tiles, char **corners)
+{
     const tt_chain *chain = tiles->chain;
     int64_t *at = tiles->at, *loop = tiles->loop;
-    if (first)
-        begin_loop(tiles);
-    if (at[0] < loop[0]) {
-        const int64_t columns =
-                          loop[INNER] <= SLICE ? loop[INNER] : tt_round_up(SLICE, tiles->width),
-                      rows = tt_round_up(tt_divide_up(SLICE, loop[INNER]), tiles->rows);
-        const int64_t size[TUTTI_MAX_AXES] = {1, 1, tt_min(rows, loop[ROW] - at[ROW]),
-                                              tt_min(columns, loop[INNER] - at[INNER])};
-        char *corners[TT_MAX_OPERANDS];
-        for (size_t o = 0; o < chain->operands.count; o++) {
-            const int64_t *step = chain->operands.at[o].step;
-            corners[o] = tt_advance(chain->operands.at[o].view.data,
-                                    at[0] * step[0] + at[1] * step[1] + at[ROW] * step[ROW] +
-                                        at[INNER] * step[INNER]);
-        }
-        tt_tiles_run_plane(tiles, corners, size[ROW], size[INNER]);
-        for (int a = INNER; (at[a] += size[a]) == loop[a] && a > 0; a--)
-            at[a] = 0;
-    }
     if (at[0] == loop[0])
-        tt_tiles_end(tiles);
+        return false;
+    const int64_t size[TUTTI_MAX_AXES] = {
+        1, 1, tt_min(tiles->slice_rows, loop[TT_ROW] - at[TT_ROW]),
+        tt_min(tiles->slice_columns, loop[TT_INNER] - at[TT_INNER])};
+    for (size_t o = 0; o < chain->operands.count; o++) {
+        const int64_t *step = chain->operands.at[o].step;
+        corners[o] = tt_advance(chain->operands.at[o].view.data, at[0] * step[0] + at[1] * step[1] +
+                                                                     at[TT_ROW] * step[TT_ROW] +
+                                                                     at[TT_INNER] * step[TT_INNER]);
+    }
+    tt_tiles_run_plane(tiles, corners, size[TT_ROW], size[TT_INNER]);
+    for (int a = TT_INNER; (at[a] += size[a]) == loop[a] && a > 0; a--)
+        at[a] = 0;
     return at[0] < loop[0];
+}
+
+bool tt_tiles_run_slice(tt_tiles *tiles, bool first)
+{
+    char *corners[TT_MAX_OPERANDS];
+    if (first)
+        tt_tiles_begin(tiles);
+    if (is_one_tile(tiles)) {
+        const tile t = tile_of(tiles, corners, tiles->rows, tiles->width);
+        find_origins(tiles->chain, corners);
+        run_tile(&t, true);
+    } else {
+        if (first)
+            begin_loop(tiles);
+        if (run_next_slice(tiles, corners))
+            return true;
+    }
+    if (tiles->reduced)
+        tt_tiles_end(tiles);
+    return false;
 }
