@@ -104,8 +104,8 @@ tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, si
 
 tutti_status tt_submit(tutti_recorder *rec, const char *name, tt_op *op, tutti_status status)
 {
-    const tutti_comm *comm = op->kind == TT_OP_COLLECTIVE ? op->collective.comm : NULL;
-    if (comm && comm->failure.status != TUTTI_OK) {
+    tutti_comm *comm = op->kind == TT_OP_COLLECTIVE ? op->collective.comm : NULL;
+    if (comm && tt_comm_check(comm) != TUTTI_OK) {
         status = tt_error_raise(&comm->failure);
         if (tt_recorder_is_open(rec))
             tt_error_keep(&rec->refusal, status);
