@@ -41,6 +41,7 @@ typedef struct tt_board {
     int64_t stage_bytes, crate_bytes;
     uint64_t step;    /* of this rank's latest post */
     uint64_t reached; /* every near rank is known to have posted this step */
+    bool only_reads;  /* its latest post had no payload */
     bool left;
     const void **in; /* room for a reduction's arrays */
     void **out;

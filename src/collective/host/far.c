@@ -20,10 +20,12 @@ enum { HEADER_BYTES = 32, MOST_BUFFERS = 256 };
  * the head is received, and then makes sure of one piece in every PACE. */
 enum { FIRST_PIECES = 5, PACE = TT_FAR_WINDOW / 2 };
 
-/* The bytes in the piece that starts at byte `first`. */
+/* The bytes in the piece that starts at byte `first`. The head is copied at both ends, so it is the
+ * one that may be short. */
 static int64_t piece_bytes(const tt_transfer *t, int64_t first)
 {
-    return tt_min(t->bytes - first, tt_flow_fit(t, PIECE_BYTES));
+    const int64_t whole = tt_flow_fit(t, PIECE_BYTES);
+    return first ? whole : t->bytes <= whole ? t->bytes : (t->bytes - 1) % whole + 1;
 }
 
 static tutti_status borrow(tt_session *session, char **buffer)
@@ -156,7 +158,8 @@ static tutti_status land_oldest(tt_flow *flow)
     const tt_transfer *t = flow->transfer;
     char *buffer = flow->piece[flow->landed % TT_FAR_WINDOW].buffer;
     if (buffer && !t->sending) {
-        const int64_t first = flow->landed * tt_flow_fit(t, PIECE_BYTES);
+        const int64_t first =
+            flow->landed ? piece_bytes(t, 0) + (flow->landed - 1) * piece_bytes(t, 1) : 0;
         TT_TRY(first ? TUTTI_OK : tt_header_take(t, flow->turn, (const tt_header *)buffer));
         tt_flow_copy(t, first, piece_bytes(t, first), buffer + (first ? 0 : HEADER_BYTES));
     }

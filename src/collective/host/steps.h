@@ -22,8 +22,9 @@ static inline tutti_status tt_step_begin(tutti_comm *comm, bool staged)
 
 static inline void tt_step_post(tutti_comm *comm)
 {
-    const tt_board *board = &comm->board;
+    tt_board *board = &comm->board;
     tt_post *post = &board->sheet[comm->host.layout.local]->post[board->step % TT_POSTS];
+    board->only_reads = true;
     post->chain = comm->ledger.chain;
     atomic_store_explicit(&post->step, board->step, memory_order_release);
 }
@@ -36,25 +37,37 @@ static inline tutti_status tt_step_await(tutti_comm *comm, int local)
     if (atomic_load_explicit(&post->step, memory_order_acquire) != board->step ||
         post->chain != comm->ledger.chain)
         return tt_step_await_slowly(comm, local);
-    /* It is ahead, so its next post may be there too. */
-    __builtin_prefetch(&board->sheet[local]->post[(board->step + 1) % TT_POSTS]);
+    /* It is ahead, so its next post may be there too. If it waits for nothing, so may the payload.
+     */
+    const char *next = (const char *)&board->sheet[local]->post[(board->step + 1) % TT_POSTS];
+    for (ptrdiff_t line = 0; line < (board->only_reads ? 3 : 1); line++)
+        __builtin_prefetch(next + line * TT_CACHE_LINE);
     return TUTTI_OK;
+}
+
+static inline void tt_step_take_back(const void *line)
+{
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %0" ::"m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
 }
 
 /* Posts a step whose payload has `bytes`. The next is likely to be as long, so its cache lines are
  * taken back from their readers now, off the critical path. */
 static inline void tt_step_post_payload(tutti_comm *comm, int64_t bytes)
 {
-    const tt_board *board = &comm->board;
-    const char *next = tt_board_payload(board, comm->host.layout.local, board->step + 1, bytes);
+    tt_board *board = &comm->board;
+    const int me = comm->host.layout.local;
+    const char *next = tt_board_payload(board, me, board->step + 1, bytes);
     tt_step_post(comm);
+    board->only_reads = bytes == 0;
+    if (bytes)
+        tt_step_take_back(&board->sheet[me]->post[(board->step + 1) % TT_POSTS]);
     for (size_t at = TT_CACHE_LINE - offsetof(tt_post, payload);
          (int64_t)at < bytes && bytes <= 8 * TT_KIB; at += TT_CACHE_LINE)
-#ifdef __x86_64__
-        __asm__ volatile("prefetchw %0" ::"m"(next[at]));
-#else
-        __builtin_prefetch(next + at, 1);
-#endif
+        tt_step_take_back(next + at);
 }
 
 /* Pushes what this rank has posted out to the shared cache, where a reader finds it sooner. */
