@@ -16,27 +16,32 @@ TT_FN void tt_raise(tt_u32 *flag)
     asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flag) : "memory");
 }
 
-TT_FN tt_u64 tt_nanoseconds()
+/* A kernel outlives a process that is killed under MPS, and runs while one is suspended. So it goes
+ * by the process's pulse, not by the clock. */
+TT_FN bool tt_is_forsaken(const tt_gate &gate, tt_u32 first_round)
 {
-    tt_u64 now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
+    const tt_u32 owner_died = 0x40000000; /* FUTEX_OWNER_DIED */
+    const volatile tt_pulse *pulse = gate.pulse;
+    return pulse->lock[0] & owner_died ||
+           (gate.patience && pulse->rounds - first_round > gate.patience);
 }
 
 /* Returns false if the wait was given up. */
 TT_FN bool tt_await(const tt_gate &gate, const tt_u32 *flag)
 {
+    const tt_u32 per_look = 512, per_pulse = 64 * per_look; /* both are across the bus */
     volatile tt_u32 *aborted = gate.aborted;
-    tt_u64 start = 0;
-    for (tt_u32 spins = 1;; spins++) {
+    tt_u32 first_round = 0;
+    for (tt_u64 spins = 1;; spins++) {
         tt_u32 raised;
         asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(raised) : "l"(flag) : "memory");
         if (raised)
             return true;
-        if (spins % 512) /* the abort word is across the bus */
+        if (spins % per_look)
             continue;
-        start = start ? start : tt_nanoseconds();
-        if (gate.patience && tt_nanoseconds() - start > gate.patience)
+        if (spins == per_pulse)
+            first_round = ((const volatile tt_pulse *)gate.pulse)->rounds;
+        if (spins % per_pulse == 0 && tt_is_forsaken(gate, first_round))
             *aborted = 1;
         if (*aborted)
             return false;

@@ -19,6 +19,12 @@ typedef struct {
     tt_i64 bytes, rows, to_pitch, from_pitch;
 } tt_move;
 
+/* A process's sign of life, in host memory, by which its kernels know when to stop spinning. */
+typedef struct {
+    tt_u32 lock[16]; /* a robust pthread_mutex_t, whose first word Linux marks if its holder dies */
+    tt_u32 rounds;   /* of its watchdog: the seconds for which the process has run */
+} tt_pulse;
+
 /* Orders a piece of work among the ranks that share a GPU. Each mask has a bit for each of them.
  * This rank raises "ready" for ready_to, waits for it from ready_from, does the work, raises "done"
  * for done_to, and waits for it from done_from. A flag is lowered by the rank that waited for it.
@@ -29,7 +35,8 @@ typedef struct {
     tt_u64 ready_to, ready_from, done_to, done_from;
     tt_u32 *flags;   /* [ready, done][to][from] */
     tt_u32 *aborted; /* in host memory: once set, nothing waits and no work runs */
-    tt_u64 patience; /* nanoseconds until a spinning kernel sets `aborted` itself; 0 for never */
+    const tt_pulse *pulse;
+    tt_u64 patience; /* rounds until a spinning kernel sets `aborted` itself; 0 for never */
     tt_u16 me, ranks;
     tt_u32 spin; /* wait inside the kernel, not with stream memory operations */
 } tt_gate;
@@ -45,6 +52,7 @@ enum { TT_FAULT_LOOKUP, TT_FAULT_BIN, TT_FAULT_LIVE };
 typedef struct {
     tt_u64 site; /* the op's call site, or 0 */
     tt_i64 kind, index, length;
+    tt_u32 writing; /* a kernel's lock on the rest */
 } tt_fault;
 
 /* Device memory for a chain's kernel, which finds it zeroed and leaves it so. */

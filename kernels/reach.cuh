@@ -25,13 +25,17 @@ TT_FN char *tt_find(const tt_strided &view, tt_i64 element)
 TT_COLD_FN void tt_tell_host(volatile tt_fault *fault, int kind, tt_u64 site, tt_i64 index,
                              tt_i64 length)
 {
-    if (fault->site)
+    if (fault->site || atomicExch((tt_u32 *)&fault->writing, 1))
         return;
-    fault->kind = kind;
-    fault->index = index;
-    fault->length = length;
-    __threadfence_system();
-    fault->site = site;
+    if (!fault->site) {
+        fault->kind = kind;
+        fault->index = index;
+        fault->length = length;
+        __threadfence_system();
+        fault->site = site;
+        __threadfence_system();
+    }
+    fault->writing = 0;
 }
 
 /* A live count, or 0 if it is out of range. */

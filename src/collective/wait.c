@@ -82,17 +82,17 @@ static tutti_status keep_deadline(tt_waiter *waiter, double now)
     const tt_session *session = waiter->session;
     const tt_settings *settings = &session->settings;
     const tutti_comm *comm = scene_of(waiter);
-    const double waited = now - waiter->start,
+    const double waited = now - waiter->moved,
                  counted = waited - 0.03 * log2(1 + (comm ? comm->rank : session->rank));
     if (settings->timeout > 0 && counted > settings->timeout) {
         const double summoned = comm ? atomic_load(&comm->summoned) : session->roll.summoned;
-        return summoned > fmax(waiter->start, now - TIME_FOR_VERDICT) ? TUTTI_OK
+        return summoned > fmax(waiter->moved, now - TIME_FOR_VERDICT) ? TUTTI_OK
                                                                       : time_out(waiter, waited);
     }
     if (settings->warn_after == 0 || counted <= settings->warn_after || waiter->reported)
         return TUTTI_OK;
     waiter->reported = true;
-    if ((comm ? atomic_load(&comm->warned) : session->roll.warned) > waiter->start)
+    if ((comm ? atomic_load(&comm->warned) : session->roll.warned) > waiter->moved)
         return TUTTI_OK;
     describe(waiter, waited, (tt_question){.purpose = TT_ASK_TO_WARN});
     (void)fprintf(stderr, "tutti: %s\n", tutti_last_error());
@@ -150,10 +150,11 @@ tutti_status tt_waiter_look_around(tt_waiter *waiter)
     tt_session *session = waiter->session;
     const double now = tt_now();
     if (waiter->start == 0) {
-        waiter->start = now;
+        waiter->start = waiter->moved = now;
         waiter->next_audit = waiter->next_count = FIRST_AUDIT;
     } else if (now - waiter->last_look > longest_gap(&session->settings)) {
         waiter->start += now - waiter->last_look;
+        waiter->moved += now - waiter->last_look;
     }
     waiter->last_look = now;
     const double waited = now - waiter->start;
@@ -219,10 +220,17 @@ tutti_status tt_queue_wait(tt_session *session, uint64_t mark)
 {
     tt_waiter waiter = tt_waiter_for_session(session, "its queue on the GPU");
     waiter.on_queue = true;
+    uint32_t seen = 0;
     for (bool done = false;;) {
         TT_TRY(tt_queue_test(session, mark, &done));
         if (done)
             return TUTTI_OK;
+        const uint32_t progress = session->backend->device->progress(session->backend);
+        if (progress != seen) {
+            seen = progress;
+            waiter.moved = waiter.last_look;
+            waiter.reported = false;
+        }
         const tutti_status status = tt_waiter_pause(&waiter);
         if (status != TUTTI_OK)
             return fail_all(session, status);

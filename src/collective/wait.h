@@ -14,7 +14,8 @@ typedef struct tt_waiter {
     bool on_queue;               /* it waits for the GPU */
     unsigned spins;
     /* The rest is set once the wait has proved slow. */
-    double start, last_look, next_audit, next_count;
+    double start, moved; /* the deadline counts from when the wait last got further */
+    double last_look, next_audit, next_count;
     bool reported;
 } tt_waiter;
 

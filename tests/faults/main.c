@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern const suite mismatches_suite, deadlines_suite, aftermath_suite, watchdog_suite;
+extern const suite mismatches_suite, deadlines_suite, aftermath_suite, watchdog_suite, queues_suite;
 
 int main(int argc, char **argv)
 {
     const suite *const suites[] = {&watchdog_suite, &mismatches_suite, &deadlines_suite,
-                                   &aftermath_suite};
+                                   &aftermath_suite, &queues_suite};
     int failures = 0;
     /* So that Open MPI's long messages need their sender, as they do over TCP. */
     setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);

@@ -6,7 +6,7 @@ target_compile_definitions(faults-harness PUBLIC TUTTI_NO_CALL_SITES)
 target_include_directories(faults-harness PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(faults-harness PUBLIC tutti::tutti PkgConfig::CMOCKA PkgConfig::HWLOC m ${CMAKE_DL_LIBS})
 
-add_executable(faults ${here}/main.c ${here}/aftermath.c ${here}/deadlines.c ${here}/mismatches.c ${here}/watchdog.c)
+add_executable(faults ${here}/main.c ${here}/aftermath.c ${here}/deadlines.c ${here}/mismatches.c ${here}/queues.c ${here}/watchdog.c)
 add_executable(faults-victim ${here}/victim.c)
 add_executable(faults-allocations ${here}/allocations.c ${here}/refuse.c)
 target_compile_definitions(faults-allocations PRIVATE EIGHT_GPUS="${CMAKE_CURRENT_SOURCE_DIR}/placement/eight-gpus.xml")

@@ -49,6 +49,7 @@ typedef struct tt_gpu {
     int shared_bytes; /* the most that a block may have */
     CUevent mark[TT_MARKS];
     uint64_t last_mark;
+    struct tt_pace *pace; /* see queue.c */
     CUevent fork;
     CUdeviceptr arrivals, fault_alias;
     tt_workspace *scratch, *bins, *work; /* for the next task to share; only `work` is left dirty */

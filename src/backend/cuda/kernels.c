@@ -1,5 +1,5 @@
 /* The kernels that this backend has loaded. */
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/queue.h"
 
 tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key)
 {
@@ -67,6 +67,7 @@ tutti_status tt_kernel_launch_with(const tt_gpu *gpu, CUfunction function, tt_gr
                                    gpu->queue,
                                    &early,
                                    grid.early && gpu->architecture >= 90 && !gpu->branched};
+    tt_gpu_keep_pace(gpu);
     return TT_CU(cuLaunchKernelEx, &config, function, parameters, NULL);
 }
 

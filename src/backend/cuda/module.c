@@ -57,6 +57,9 @@ static void close_backend(tt_backend *backend)
     free(gpu->pinned.at);
     tt_cufft_forget_plans(gpu);
     tt_kernels_unload(gpu);
+    tt_workspace_release(gpu->scratch);
+    tt_workspace_release(gpu->bins);
+    tt_workspace_release(gpu->work);
     tt_gpu_close_streams(gpu);
     (void)cuMemFreeHost(gpu->base.fault);
     free(gpu);

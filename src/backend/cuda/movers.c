@@ -1,6 +1,6 @@
 /* Launches the copies and reductions of collectives, and the gates around them. */
 #include "backend/cuda/emit.h"
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/queue.h"
 
 #include <string.h>
 
@@ -66,6 +66,7 @@ static tutti_status pass(tt_gpu *gpu, tt_gate gate)
     if (!(gate.ready_to | gate.ready_from | gate.done_to | gate.done_from))
         return TUTTI_OK;
     if (!gate.spin) {
+        tt_gpu_keep_pace(gpu);
         TT_TRY(pass_by_stream(gpu, &gate, 0, gate.ready_to, gate.ready_from));
         return pass_by_stream(gpu, &gate, 1, gate.done_to, gate.done_from);
     }

@@ -1,9 +1,52 @@
 /* The streams, their marks, and graphs. */
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/queue.h"
 
 #include "topology/streams.h"
 
 #include <nvtx3/nvToolsExt.h>
+
+/* CUDA does not say how far a stream has come. So between pieces of work, the queue writes a count
+ * to the host. That costs as much as a launch, and is done ever more rarely while the pieces prove
+ * quick. */
+struct tt_pace {
+    volatile uint32_t passed; /* the GPU writes it */
+    uint32_t placed, passed_before;
+    double placed_at;
+    int stride, since; /* in pieces */
+};
+
+enum { LONGEST_STRIDE = 128 };
+static const double QUICK = 1; /* seconds for a stride */
+
+void tt_gpu_keep_pace(const tt_gpu *gpu)
+{
+    struct tt_pace *pace = gpu->pace;
+    if (gpu->origin || ++pace->since < pace->stride)
+        return;
+    const double now = tt_now();
+    const uint32_t passed = pace->passed;
+    if (now > pace->placed_at + QUICK)
+        pace->stride = 1;
+    else if (passed != pace->passed_before && pace->stride < LONGEST_STRIDE)
+        pace->stride *= 2;
+    pace->since = 0;
+    pace->passed_before = passed;
+    pace->placed_at = now;
+    (void)cuStreamWriteValue32(gpu->queue, (CUdeviceptr)&pace->passed, ++pace->placed, 0);
+}
+
+static uint32_t progress(const tt_backend *backend)
+{
+    return ((const tt_gpu *)backend)->pace->passed;
+}
+
+tutti_status tt_gpu_make_stream(bool urgent, CUstream *stream)
+{
+    int lowest = 0, highest = 0;
+    TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
+    return TT_CU(cuStreamCreateWithPriority, stream, CU_STREAM_NON_BLOCKING,
+                 urgent ? highest : lowest);
+}
 
 tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers)
 {
@@ -24,14 +67,14 @@ tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers)
     TT_TRY(TT_CU(cuMemAlloc, &gpu->arrivals, sizeof(uint32_t)));
     TT_TRY(TT_CU(cuMemsetD32Async, gpu->arrivals, 0, 1, gpu->stream));
     TT_TRY(TT_CU(cuEventCreate, &gpu->fork, CU_EVENT_DISABLE_TIMING));
-    return TT_CU(cuStreamCreate, &gpu->capture_stream, CU_STREAM_NON_BLOCKING);
+    TT_TRY(
+        TT_CU(cuMemHostAlloc, (void **)&gpu->pace, sizeof *gpu->pace, CU_MEMHOSTALLOC_DEVICEMAP));
+    *gpu->pace = (struct tt_pace){.stride = 1};
+    return tt_gpu_make_stream(false, &gpu->capture_stream);
 }
 
 void tt_gpu_close_streams(tt_gpu *gpu)
 {
-    tt_workspace_release(gpu->scratch);
-    tt_workspace_release(gpu->bins);
-    tt_workspace_release(gpu->work);
     for (int m = 0; m < TT_MARKS; m++)
         if (gpu->mark[m])
             (void)cuEventDestroy(gpu->mark[m]);
@@ -53,6 +96,7 @@ void tt_gpu_close_streams(tt_gpu *gpu)
     if (gpu->capture_stream)
         (void)cuStreamDestroy(gpu->capture_stream);
     (void)cuMemFree(gpu->arrivals);
+    (void)cuMemFreeHost(gpu->pace);
 }
 
 static void *stream(tt_backend *backend)
@@ -64,6 +108,7 @@ static tutti_status lend(tt_backend *backend, tutti_status (*borrower)(void *str
                          void *context)
 {
     TT_ENTER(gpu, backend);
+    tt_gpu_keep_pace(gpu);
     return borrower(gpu->queue, context);
 }
 
@@ -77,6 +122,7 @@ static tutti_status order(tt_backend *backend, void *callers, bool queue_waits)
 static tutti_status copy_host(tt_backend *backend, void *to, const void *from, int64_t bytes)
 {
     TT_ENTER(gpu, backend);
+    tt_gpu_keep_pace(gpu);
     return TT_CU(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes, gpu->queue);
 }
 
@@ -95,15 +141,11 @@ static tutti_status post(tt_backend *backend, int number)
 
 static tutti_status find_branch(tt_gpu *gpu, int number, tt_branch **branch)
 {
-    int lowest = 0, highest = 0;
     while (gpu->branches.count <= (size_t)number)
         TT_TRY(tt_push(&gpu->branches, (tt_branch){0}));
     *branch = &gpu->branches.at[number];
-    if ((*branch)->stream)
-        return TUTTI_OK;
-    TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
-    return TT_CU(cuStreamCreateWithPriority, &(*branch)->stream, CU_STREAM_NON_BLOCKING,
-                 number < TT_COMPUTE_STREAMS ? lowest : highest);
+    return (*branch)->stream ? TUTTI_OK
+                             : tt_gpu_make_stream(number >= TT_COMPUTE_STREAMS, &(*branch)->stream);
 }
 
 static CUstream main_stream(const tt_gpu *gpu)
@@ -160,6 +202,7 @@ static tutti_status capture_end(tt_backend *backend, tt_graph **graph)
     CUstream origin = gpu->origin;
     gpu->queue = gpu->stream;
     gpu->origin = NULL;
+    gpu->pace->stride = 1; /* a new graph may take any time */
     TT_TRY(TT_CU(cuStreamEndCapture, origin, &captured));
     const tutti_status status = graph ? TT_CU(cuGraphInstantiate, (CUgraphExec *)graph, captured,
                                               CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
@@ -171,6 +214,7 @@ static tutti_status capture_end(tt_backend *backend, tt_graph **graph)
 static tutti_status graph_launch(tt_backend *backend, tt_graph *graph)
 {
     TT_ENTER(gpu, backend);
+    tt_gpu_keep_pace(gpu);
     return TT_CU(cuGraphLaunch, (CUgraphExec)graph, gpu->queue);
 }
 
@@ -248,4 +292,5 @@ void tt_gpu_add_queue(tt_device_ops *device)
     device->graph_destroy = graph_destroy;
     device->mark = mark;
     device->reached = reached;
+    device->progress = progress;
 }

@@ -1,6 +1,7 @@
 /* Chains, lines, scans and FFTs, made ready to launch. */
 #include "backend/cuda/fft.h"
 #include "backend/cuda/lines.h"
+#include "backend/cuda/queue.h"
 
 #include <string.h>
 
@@ -273,6 +274,8 @@ static tutti_status prepare(tt_backend *backend, const tt_op *op, bool graphed, 
 static tutti_status run(tt_backend *backend, tt_task *task)
 {
     TT_ENTER(gpu, backend);
+    if (!task->stages && task->fft)
+        tt_gpu_keep_pace(gpu);
     if (!task->stages)
         return task->fft ? tt_cufft_run(gpu, task->fft) : tt_scan_run(gpu, &task->scan);
     if (!task->kernel)

@@ -1,5 +1,5 @@
 /* NCCL. */
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/queue.h"
 
 #include <nccl.h>
 #include <stdatomic.h>
@@ -89,11 +89,9 @@ static void wire_close(tt_backend *backend, tt_wire *wire, bool abort)
 
 static tutti_status connect_wire(tt_wire *wire, const tt_wire_id *id, int ranks, int rank)
 {
-    int lowest = 0, highest = 0;
     ncclUniqueId own;
     memcpy(&own, id, sizeof own);
-    TT_TRY(TT_CU(cuCtxGetStreamPriorityRange, &lowest, &highest));
-    TT_TRY(TT_CU(cuStreamCreateWithPriority, &wire->side, CU_STREAM_NON_BLOCKING, highest));
+    TT_TRY(tt_gpu_make_stream(true, &wire->side));
     for (int e = 0; e < EVENTS; e++)
         TT_TRY(TT_CU(cuEventCreate, &wire->done[e], CU_EVENT_DISABLE_TIMING));
     return NCCL(ncclCommInitRank, &wire->comm, ranks, own, rank);
@@ -186,6 +184,7 @@ static tutti_status run_collective(tt_backend *backend, tt_wire *wire, const tt_
                                              [TUTTI_REDUCE_MAX] = ncclMax,
                                              [TUTTI_REDUCE_AVG] = ncclAvg};
     TT_ENTER(gpu, backend);
+    tt_gpu_keep_pace(gpu);
     const size_t bytes = (size_t)(call->count * tt_size_of(call->type));
     if (call->pattern == TT_BROADCAST)
         return NCCL(ncclBroadcast, call->send.base, call->recv.base, bytes, ncclUint8, call->root,
@@ -243,6 +242,7 @@ static tutti_status start_transfers(tt_backend *backend, const tt_wire_transfer 
                                     int count, bool beside)
 {
     TT_ENTER(gpu, backend);
+    tt_gpu_keep_pace(gpu);
     /* Loading a kernel waits for those that run, which may be waiting for it. */
     TT_TRY(beside ? tt_gpu_load_movers(gpu) : TUTTI_OK);
     /* Each wire is a kernel of its own, and on one stream they would not progress together. */

@@ -68,7 +68,8 @@ static tutti_status connect_gates(tutti_comm *comm, const tt_gate_address *leade
     const double patience = session->settings.timeout > 0 ? 2 * session->settings.timeout + 10 : 0;
     gpu->gate = (tt_gate){.flags = session->spin ? (void *)flags : tt_advance(alias, TT_CACHE_LINE),
                           .aborted = alias,
-                          .patience = patience < 1e9 ? (uint64_t)(patience * 1e9) : 0,
+                          .pulse = session->watch->pulse_alias,
+                          .patience = patience < 1e9 ? (uint64_t)patience : 0,
                           .me = (uint16_t)layout->local,
                           .ranks = (uint16_t)layout->near,
                           .spin = session->spin};

@@ -154,6 +154,8 @@ static double make_round(tt_watch *watch)
     if (now < watch->next_round)
         return watch->next_round - now;
     watch->next_round = now + ROUND;
+    if (watch->pulse)
+        __atomic_fetch_add(&watch->pulse->rounds, 1, __ATOMIC_RELAXED);
     TT_EACH (near, &watch->mail.near)
         if (tt_life_is_lost(watch->session, near->rank))
             report_loss(watch, near->rank, tt_fail(TUTTI_ERR_SYSTEM, TT_HAS_DIED));

@@ -19,13 +19,16 @@ static struct {
     pthread_mutex_t lock;
     tt_watch *watches; /* those that are connected */
     bool stopping;
+    pthread_cond_t pulse_released;
 
     pthread_mutex_t tenure; /* guards the rest, which does not change while the thread runs */
     int users;
     pthread_t thread;
     int events, bell[2];
     tt_arena_address bell_address;
-} dog = {.lock = PTHREAD_MUTEX_INITIALIZER, .tenure = PTHREAD_MUTEX_INITIALIZER};
+} dog = {.lock = PTHREAD_MUTEX_INITIALIZER,
+         .pulse_released = PTHREAD_COND_INITIALIZER,
+         .tenure = PTHREAD_MUTEX_INITIALIZER};
 
 void tt_watchdog_lock(void)
 {
@@ -42,6 +45,19 @@ static void wake(void)
     (void)!write(dog.bell[1], "", 1);
 }
 
+/* The lock is this thread's, since no other is sure to last as long as the session. */
+static void tend_pulse(tt_watch *watch)
+{
+    pthread_mutex_t *lock = (pthread_mutex_t *)watch->pulse->lock;
+    if (!watch->leaving) {
+        watch->holds_pulse = watch->holds_pulse || pthread_mutex_trylock(lock) == 0;
+    } else if (watch->holds_pulse) {
+        pthread_mutex_unlock(lock);
+        watch->holds_pulse = false;
+        pthread_cond_broadcast(&dog.pulse_released);
+    }
+}
+
 static void *keep_watch(void *unused)
 {
     (void)unused;
@@ -52,8 +68,11 @@ static void *keep_watch(void *unused)
         (void)!read(dog.bell[0], rings, sizeof rings);
         tt_watchdog_lock();
         const bool stopping = dog.stopping;
-        for (tt_watch *watch = dog.watches; watch; watch = watch->next)
+        for (tt_watch *watch = dog.watches; watch; watch = watch->next) {
+            if (watch->pulse)
+                tend_pulse(watch);
             pause = fmin(pause, tt_watch_do_duties(watch));
+        }
         tt_watchdog_unlock();
         if (stopping)
             return NULL;
@@ -115,6 +134,24 @@ static void release_thread(void)
     pthread_mutex_unlock(&dog.tenure);
 }
 
+/* Its page goes with the arena, since kernels may read it until the backend closes. */
+static tutti_status make_pulse(tt_watch *watch)
+{
+    _Static_assert(sizeof(pthread_mutex_t) <= sizeof watch->pulse->lock, "a mutex must fit");
+    tt_backend *backend = watch->session->backend;
+    tt_segment page = {.bytes = sizeof(tt_pulse)};
+    pthread_mutexattr_t robust;
+    TT_TRY(tt_arena_alloc(&watch->session->cpu->arena, &page));
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    const int code = pthread_mutex_init((pthread_mutex_t *)page.base, &robust);
+    pthread_mutexattr_destroy(&robust);
+    if (code != 0)
+        return tt_fail(TUTTI_ERR_SYSTEM, "cannot make a robust mutex: %s", strerror(code));
+    watch->pulse = (tt_pulse *)page.base;
+    return backend->device->pin(backend, page.base, page.bytes, &watch->pulse_alias);
+}
+
 tutti_status tt_watch_open(tt_session *session, tt_mail_address *mine)
 {
     tt_watch *watch = session->watch = calloc(1, sizeof *watch);
@@ -124,6 +161,8 @@ tutti_status tt_watch_open(tt_session *session, tt_mail_address *mine)
     watch->mail.socket = -1;
     if (session->size == 1)
         return tt_mail_open(&watch->mail, session, (tt_arena_address){0}, mine);
+    if (session->spin && session->backend->sharers)
+        TT_TRY(make_pulse(watch));
     TT_TRY(hold_thread());
     watch->has_thread = true;
     return tt_mail_open(&watch->mail, session, dog.bell_address, mine);
@@ -151,6 +190,10 @@ void tt_watch_close(tt_session *session)
     if (!watch)
         return;
     tt_watchdog_lock();
+    for (watch->leaving = true; watch->holds_pulse;) {
+        wake();
+        pthread_cond_wait(&dog.pulse_released, &dog.lock);
+    }
     for (tt_watch **link = &dog.watches; *link; link = &(*link)->next)
         if (*link == watch) {
             *link = watch->next;

@@ -25,6 +25,10 @@ struct tt_watch {
     bool heard, asked;
     int silence, rounds_to_ask;
     uint64_t calls; /* that this rank had made by the last round */
+    /* Where kernels spin: what tells them that the process runs, and its address on the GPU. */
+    tt_pulse *pulse;
+    void *pulse_alias;
+    bool holds_pulse, leaving;
 };
 
 /* Guards all watches, and of a session what the watchdog uses: the list of communicators, their
