@@ -225,7 +225,7 @@ static bool is_short_fill(const tt_chain *chain)
         return false;
     const tt_node *node = &chain->nodes.at[to->value[0]];
     const int64_t size = tt_size_of(to->view.type), count = tt_view_count(&to->view);
-    node = node->code == TT_NODE_ROUND ? &chain->nodes.at[node->arg[0]] : node;
+    node = node->code == TT_NODE_ROUND && size < 4 ? &chain->nodes.at[node->arg[0]] : node;
     return node->code == TT_NODE_SCALAR && (size == 4 || chain->scalars.at->value.u64 == 0) &&
            count > 0 && count * size <= MOST_BYTES && chain->loop[TUTTI_MAX_AXES - 1] == count &&
            (count == 1 || to->step[TUTTI_MAX_AXES - 1] == size);
