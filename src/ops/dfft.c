@@ -4,11 +4,6 @@
 #include "record/recorder.h"
 #include "tutti/memory.h"
 
-static tutti_type spectrum_type(tutti_type type)
-{
-    return tt_types[type].value == TUTTI_F32 ? TUTTI_C64 : TUTTI_C128;
-}
-
 /* Blocks have one length, so that an exchange is a plain alltoall. The last are short or empty. */
 static tutti_range block_of(int64_t length, int parts, int part, int64_t total)
 {
@@ -21,7 +16,7 @@ static tutti_box box_at(const tutti_dfft *dfft, tutti_domain domain, int whole, 
 {
     const tutti_dfft_description *d = &dfft->description;
     const int place[2] = {rank / d->grid[1], rank % d->grid[1]};
-    tutti_box box = {.type = domain == TUTTI_SPACE ? d->type : spectrum_type(d->type),
+    tutti_box box = {.type = domain == TUTTI_SPACE ? d->type : tt_complex_type(d->type),
                      .axes = d->axes,
                      .count = d->fields};
     for (int a = 0; a < d->axes; a++) {
@@ -64,7 +59,7 @@ static const char *find_unfit(const tutti_view *array, const tutti_box *box)
     if (box->count < 0)
         return "tutti_dfft_view got a NULL `dfft`, or a `domain` that is not a tutti_domain";
     const bool as_reals =
-        tt_type_in(box->type, TT_REAL_FAMILY) && array->type == spectrum_type(box->type);
+        tt_type_in(box->type, TT_REAL_FAMILY) && array->type == tt_complex_type(box->type);
     if (array->type != box->type && !as_reals)
         return "tutti_dfft_view got an array whose type is not the box's";
     if (!footprint.dense || array->live)
