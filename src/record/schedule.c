@@ -285,8 +285,9 @@ static tutti_status add_collective(builder *b, size_t k)
         return TUTTI_OK;
     }
     b->packed = op->bytes;
-    return tt_push(&program->steps,
-                   (tt_step){TT_STEP_COLLECTIVES, index, 1, party_of(program, item->op), 0});
+    program->steps.at[program->steps.count++] =
+        (tt_step){TT_STEP_COLLECTIVES, index, 1, party_of(program, item->op), 0};
+    return TUTTI_OK;
 }
 
 static tutti_status add_op(builder *b, size_t k)

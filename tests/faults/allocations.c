@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKS = 64, COUNT = 40000 };
+enum { MOST_RANKS = 64, COUNT = 40000, LONG_TABLE = (1 << 20) + 1 };
 
 static int victim;
 
@@ -125,9 +125,18 @@ static bool everyday_calls(tour *t)
     return arrived;
 }
 
+static tutti_status record_transfers(tour *t)
+{
+    OK(tutti_record_begin(t->rec));
+    (void)tutti_send(t->rec, t->comm, t->x, (rank + 1) % ranks);
+    (void)tutti_recv(t->rec, t->comm, t->y, (rank + ranks - 1) % ranks);
+    return tutti_record_end(t->rec, &t->program);
+}
+
 static bool communication(tour *t)
 {
-    return PASSES(tutti_allreduce(t->rec, t->comm, tutti_view_reverse(t->x, 0), t->y, TUTTI_SUM)) &&
+    return PASSES(record_transfers(t)) &&
+           PASSES(tutti_allreduce(t->rec, t->comm, tutti_view_reverse(t->x, 0), t->y, TUTTI_SUM)) &&
            PASSES(tutti_group_begin(t->rec, NULL)) && PASSES(end_group(t)) &&
            PASSES(tutti_wait(t->rec));
 }
@@ -138,6 +147,56 @@ static bool distributed_fft(tour *t)
     return PASSES(tutti_alloc(t->comm, TUTTI_C64, 144, &t->grid)) &&
            SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
            PASSES(tutti_wait(t->rec));
+}
+
+/* Large enough to go in bands between nodes. It is only recorded, so its memory is never touched.
+ */
+static bool banded_fft(tour *t)
+{
+    const int64_t rows = 1024 * (int64_t)ranks;
+    const tutti_dfft_description description = {
+        .axes = 2, .extent = {rows, 1024}, .type = TUTTI_C64};
+    if (!PASSES(tutti_alloc(t->comm, TUTTI_C64, 1 << 20, &t->grid)) ||
+        !SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)))
+        return false;
+    OK(tutti_record_begin(t->rec));
+    (void)transform(t);
+    return PASSES(tutti_record_end(t->rec, &t->program));
+}
+
+/* Draws from tables of each length in a range, in one group. */
+static bool draw_from_tables(tour *t, int64_t shortest, int64_t longest)
+{
+    static double weights[LONG_TABLE];
+    const tutti_view few = tutti_view_slice(t->x, 0, 0, 4);
+    weights[0] = 1;
+    if (!PASSES(tutti_rng_create(t->comm, TUTTI_RNG_PHILOX, 1, &t->rng)))
+        return false;
+    OK(tutti_group_begin(t->rec, NULL));
+    for (int64_t count = shortest; count <= longest; count++)
+        (void)tutti_rng_discrete(t->rec, t->rng, tutti_by_range((tutti_range){0, 4, 4}), weights,
+                                 count, few);
+    return PASSES(tutti_group_end(t->rec));
+}
+
+static bool more_tables_than_are_kept(tour *t)
+{
+    return draw_from_tables(t, 1, 12);
+}
+
+static bool table_too_long_to_keep(tour *t)
+{
+    return draw_from_tables(t, LONG_TABLE, LONG_TABLE);
+}
+
+/* The recorder remembers a small call, and keeps its repeats in a group in a shorter form. */
+static bool repeats(tour *t)
+{
+    const tutti_view few = tutti_view_slice(t->x, 0, 0, 4);
+    OK(tutti_group_begin(t->rec, NULL));
+    for (int k = 0; k < 3; k++)
+        (void)tutti_zip(t->rec, "few = 1", V(few));
+    return PASSES(tutti_group_end(t->rec));
 }
 
 static bool nested_groups(const tour *t)
@@ -160,7 +219,7 @@ static bool aggregates(tour *t)
            PASSES(tutti_zip(t->rec, "total = exact_sum(a * b)", V(total), V(a), V(b))) &&
            PASSES(tutti_zip(t->rec, "bins[x & 7] = sum(1)", V(x), V(bins))) &&
            PASSES(tutti_zip(t->rec, "y = scan_sum(x & 1)", V(x), V(y))) && nested_groups(t) &&
-           PASSES(tutti_wait(t->rec));
+           repeats(t) && repeats(t) && PASSES(tutti_wait(t->rec));
 }
 
 /* A program with a parameter, called from one whose steps are long enough to overlap. */
@@ -202,6 +261,15 @@ static bool source_callbacks(const tour *t, tutti_view line)
     return PASSES(tutti_group_end(t->rec));
 }
 
+/* Lowering makes two ops of each. */
+static tutti_status record_ffts(tour *t, tutti_view square)
+{
+    OK(tutti_record_begin(t->rec));
+    for (int k = 0; k < 8; k++)
+        (void)tutti_fft(t->rec, square, square, 3, TUTTI_FFT_FORWARD);
+    return tutti_record_end(t->rec, &t->program);
+}
+
 static bool ffts(tour *t)
 {
     const tutti_fft_options options = {TUTTI_FFT_NORMALIZE,
@@ -214,7 +282,8 @@ static bool ffts(tour *t)
     return PASSES(tutti_fft_with(t->rec, square, square, 3, TUTTI_FFT_FORWARD, &options)) &&
            PASSES(tutti_fft(t->rec, line, reals, 1, TUTTI_FFT_INVERSE)) &&
            PASSES(tutti_fft_with(t->rec, all, all, 1, TUTTI_FFT_FORWARD, &options)) &&
-           (!on_gpu() || source_callbacks(t, line)) && PASSES(tutti_wait(t->rec));
+           PASSES(record_ffts(t, square)) && (!on_gpu() || source_callbacks(t, line)) &&
+           PASSES(tutti_wait(t->rec));
 }
 
 static bool placement(tour *t)
@@ -281,6 +350,9 @@ static const struct route {
 } routes[] = {{.name = "everyday", .calls = everyday_calls},
               {.name = "communication", .calls = communication},
               {.name = "dfft", .calls = distributed_fft},
+              {.name = "bands", .calls = banded_fft},
+              {.name = "tables", .calls = more_tables_than_are_kept},
+              {.name = "long-table", .calls = table_too_long_to_keep},
               {.name = "aggregates", .calls = aggregates},
               {.name = "programs", .calls = programs},
               {.name = "ffts", .calls = ffts},

@@ -46,7 +46,8 @@ tutti_status tt_import_find(tt_session *session, tt_peer *owner, tt_far_pointer 
                                                     &wanted.base));
     atomic_fetch_add(&wanted.export->importers, 1);
     *address = wanted.base + pointer.offset;
-    return tt_push(&session->imports, wanted);
+    session->imports.at[session->imports.count++] = wanted;
+    return TUTTI_OK;
 }
 
 void tt_imports_close(tt_session *session)
