@@ -25,6 +25,14 @@ static atomic_bool is_armed;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static place places[MOST_PLACES];
 static atomic_int place_count;
+static const char *library_name = "libtutti";
+static int places_spared;
+
+void confine_refusals(const char *library, int spared)
+{
+    library_name = library;
+    places_spared = spared;
+}
 
 bool arm_refusal(bool armed)
 {
@@ -55,17 +63,18 @@ static bool takes_refusal(const void *caller)
     Dl_info about;
     void *frames[12 + CALLERS] = {0};
     place found = {0};
-    if (!dladdr(caller, &about) || !strstr(about.dli_fname, "libtutti"))
+    if (!dladdr(caller, &about) || !strstr(about.dli_fname, library_name))
         return false;
     for (int k = backtrace(frames, 12); k-- > 0;)
         if (frames[k] == caller)
             memcpy(&found, frames + k, sizeof found);
     pthread_mutex_lock(&lock);
-    bool refused = place_count < MOST_PLACES;
-    for (int k = 0; k < place_count && refused; k++)
-        refused = memcmp(&places[k], &found, sizeof found) != 0;
-    refused = refused && atomic_exchange(&is_armed, false);
-    if (refused)
+    bool is_new = place_count < MOST_PLACES;
+    for (int k = 0; k < place_count && is_new; k++)
+        is_new = memcmp(&places[k], &found, sizeof found) != 0;
+    const bool spared = place_count < places_spared,
+               refused = is_new && !spared && atomic_exchange(&is_armed, false);
+    if (refused || (is_new && spared))
         places[place_count++] = found;
     pthread_mutex_unlock(&lock);
     if (refused)

@@ -10,6 +10,9 @@
  * was still to come. */
 bool arm_refusal(bool armed);
 
+/* Looks only at libraries whose paths have these words, and lets their first places through. */
+void confine_refusals(const char *library, int spared);
+
 int places_refused(void);
 
 #endif

@@ -15,6 +15,14 @@ foreach(program faults faults-victim faults-allocations)
   target_link_libraries(${program} PRIVATE faults-harness)
 endforeach()
 
+add_executable(faults-interposed ${here}/interposed.c ${here}/refuse.c preload/support.c)
+target_link_libraries(faults-interposed PRIVATE MPI::MPI_C PkgConfig::HWLOC Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(faults-interposed tutti-mpi mock-driver)
+if(NOT TUTTI_SANITIZE) # whose library would have to be preloaded too
+  add_job(faults/cpu/interposer ${here}/starve-interposer ${PROJECT_BINARY_DIR})
+  set_tests_properties(faults/cpu/interposer PROPERTIES LABELS extra)
+endif()
+
 set(faults $<TARGET_FILE:faults>)
 set(lose_rank ${here}/lose-rank $<TARGET_FILE_DIR:faults>)
 foreach(backend cpu cuda)
