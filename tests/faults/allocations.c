@@ -28,8 +28,9 @@ static bool disagreeing; /* the tour has a mismatch in it */
 static bool passes(tutti_status status, bool set_up, int line)
 {
     describe("place %d, line %d", places_refused(), line);
-    if (status != TUTTI_OK && !(disagreeing && status == TUTTI_ERR_MISMATCH) &&
-        !strstr(tutti_last_error(), "memory") && !strstr(tutti_last_error(), "cannot allocate"))
+    if (status != TUTTI_OK && status != TUTTI_ERR_MEMORY &&
+        !(disagreeing && status == TUTTI_ERR_MISMATCH) && !strstr(tutti_last_error(), "memory") &&
+        !strstr(tutti_last_error(), "cannot allocate"))
         OK(status);
     int failures = status != TUTTI_OK;
     MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -162,6 +163,16 @@ static bool banded_fft(tour *t)
     OK(tutti_record_begin(t->rec));
     (void)transform(t);
     return PASSES(tutti_record_end(t->rec, &t->program));
+}
+
+/* Larger than the cache, and on one node read where the peers have it. */
+static bool large_fft(tour *t)
+{
+    const tutti_dfft_description description = {
+        .axes = 3, .extent = {24 * (int64_t)ranks, 96, 128}, .type = TUTTI_C64};
+    return PASSES(tutti_alloc(t->comm, TUTTI_C64, 1 << 19, &t->grid)) &&
+           SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
+           PASSES(tutti_wait(t->rec));
 }
 
 /* Draws from tables of each length in a range, in one group. */
@@ -351,6 +362,7 @@ static const struct route {
               {.name = "communication", .calls = communication},
               {.name = "dfft", .calls = distributed_fft},
               {.name = "bands", .calls = banded_fft},
+              {.name = "large-fft", .calls = large_fft},
               {.name = "tables", .calls = more_tables_than_are_kept},
               {.name = "long-table", .calls = table_too_long_to_keep},
               {.name = "aggregates", .calls = aggregates},

@@ -16,13 +16,16 @@ int main(int argc, char **argv)
     int values[3] = {rank, rank, rank};
     void *on_gpu = gpu_copy_of(values, sizeof values);
 
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
     confine_refusals("libtutti-mpi", (int)strtol(argv[1], NULL, 10));
     (void)arm_refusal(rank == 1);
-    MPI_Bcast(on_gpu, 1, every_other, 0, MPI_COMM_WORLD);
+    MPI_Bcast(on_gpu, 1, every_other, 0, copy);
     if (arm_refusal(false))
         puts("there is no such place");
     gpu_bring_back(values, on_gpu, sizeof values);
     EXPECT(values[0] == 0 && values[1] == rank && values[2] == 0);
+    MPI_Comm_free(&copy);
     MPI_Type_free(&every_other);
     MPI_Finalize();
     return 0;

@@ -1,4 +1,4 @@
-/* usage: mpirun -n N faults [PATTERN], with N at least 3. Runs the tests whose names match. */
+/* usage: mpirun -n N faults [PATTERN...], with N at least 3. Runs the tests whose names match. */
 #include "harness.h"
 
 #include <stdio.h>
@@ -16,11 +16,12 @@ int main(int argc, char **argv)
     start_job();
     if (rank > 0 && freopen("/dev/null", "w", stdout))
         cmocka_set_message_output(CM_OUTPUT_TAP);
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-    for (size_t s = 0; s < sizeof suites / sizeof(const suite *); s++)
-        failures +=
-            _cmocka_run_group_tests("faults", suites[s]->tests, suites[s]->count, NULL, NULL);
+    for (int a = argc > 1; a < argc; a++) {
+        cmocka_set_test_filter(a ? argv[a] : "*");
+        for (size_t s = 0; s < sizeof suites / sizeof(const suite *); s++)
+            failures +=
+                _cmocka_run_group_tests("faults", suites[s]->tests, suites[s]->count, NULL, NULL);
+    }
     OK(tutti_comm_destroy(world));
     MPI_Finalize();
     return failures > 0;

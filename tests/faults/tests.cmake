@@ -37,7 +37,7 @@ foreach(backend cpu cuda)
     add_job(faults/${backend}/4:2/${fault} ${lose_rank} ${backend} 4 2 ${fault} lone)
   endforeach()
   add_job(faults/${backend}/3:1/allocations ${job} ${backend} 3 1 $<TARGET_FILE:faults-allocations> 2
-          everyday communication mismatches)
+          everyday communication large-fft mismatches)
   add_job(faults/${backend}/4:2/allocations ${job} ${backend} 4 2 $<TARGET_FILE:faults-allocations> 0)
   add_job(faults/${backend}/records ${here}/records $<TARGET_FILE_DIR:faults> ${backend})
   add_job(faults/${backend}/3:3/kill ${lose_rank} ${backend} 3 3 kill lone)
