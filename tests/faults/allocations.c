@@ -169,7 +169,7 @@ static bool banded_fft(tour *t)
 static bool large_fft(tour *t)
 {
     const tutti_dfft_description description = {
-        .axes = 3, .extent = {24 * (int64_t)ranks, 96, 128}, .type = TUTTI_C64};
+        .axes = 3, .extent = {8 * (int64_t)ranks, 192, 256}, .type = TUTTI_C64};
     return PASSES(tutti_alloc(t->comm, TUTTI_C64, 1 << 19, &t->grid)) &&
            SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
            PASSES(tutti_wait(t->rec));

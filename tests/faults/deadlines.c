@@ -50,6 +50,12 @@ static void deadline_of_a_skipped_call(void **state)
     }
 }
 
+static void stop(void)
+{
+    pause_for(0.05); /* MPI may still be sending the last message */
+    (void)raise(SIGSTOP);
+}
+
 static void deadline_of_a_stopped_rank(void **state)
 {
     (void)state;
@@ -63,8 +69,7 @@ static void deadline_of_a_stopped_rank(void **state)
         MPI_Barrier(MPI_COMM_WORLD);
         set_deadlines(world, SHORT, 0);
         if (rank == culprit) {
-            pause_for(0.05); /* MPI may still be sending the barrier's last message */
-            (void)raise(SIGSTOP);
+            stop();
         } else {
             const tutti_status status = run_step(&s);
             MPI_Barrier(others);
@@ -104,11 +109,6 @@ static void deadline_of_a_destroy(void **state)
         REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, "has not arrived");
 }
 
-static void stop(void)
-{
-    (void)raise(SIGSTOP);
-}
-
 static void deadline_of_the_last_step_of_a_destroy(void **state)
 {
     (void)state;
@@ -117,17 +117,20 @@ static void deadline_of_the_last_step_of_a_destroy(void **state)
         skip();
     OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
     const int pid = pid_of(ranks - 1);
+    MPI_Comm others = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, odd, 0, &others);
     MPI_Barrier(MPI_COMM_WORLD);
     set_deadlines(comm, rank == 0 ? (on_gpu() ? 5 : SHORT) : LONG, 0);
     spy.tear_down = odd ? stop : NULL;
     const tutti_status status = tutti_comm_destroy(comm);
     spy.tear_down = NULL;
-    if (rank == 0)
-        kill(pid, SIGCONT);
     if (!odd) {
+        MPI_Barrier(others);
+        kill(pid, SIGCONT);
         expect_blame(status, ranks - 1, "");
         SAYS("tutti_comm_destroy");
     }
+    MPI_Comm_free(&others);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
