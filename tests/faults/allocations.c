@@ -96,8 +96,8 @@ static tutti_status print(const tour *t)
 
 static tutti_status transform(const tour *t)
 {
-    const tutti_view grid = tutti_dfft_view(t->dfft, TUTTI_SPACE, t->grid);
-    return tutti_dfft_run(t->rec, t->dfft, grid, grid, TUTTI_FFT_FORWARD, 0);
+    return tutti_dfft_run(t->rec, t->dfft, tutti_dfft_view(t->dfft, TUTTI_SPACE, t->grid),
+                          tutti_dfft_view(t->dfft, TUTTI_SPECTRUM, t->grid), TUTTI_FFT_FORWARD, 0);
 }
 
 static bool set_out(tour *t)
@@ -168,9 +168,12 @@ static bool banded_fft(tour *t)
 /* Larger than the cache, and on one node read where the peers have it. */
 static bool large_fft(tour *t)
 {
-    const tutti_dfft_description description = {
-        .axes = 3, .extent = {8 * (int64_t)ranks, 192, 256}, .type = TUTTI_C64};
-    return PASSES(tutti_alloc(t->comm, TUTTI_C64, 1 << 19, &t->grid)) &&
+    const tutti_dfft_description description = {.axes = 3,
+                                                .extent = {36 * (int64_t)ranks, 64, 64},
+                                                .type = TUTTI_C128,
+                                                .grid = {ranks, 1},
+                                                .transposed = 1};
+    return PASSES(tutti_alloc(t->comm, TUTTI_C128, 1 << 18, &t->grid)) &&
            SETS_UP(tutti_dfft_create(t->comm, &description, &t->dfft)) && PASSES(transform(t)) &&
            PASSES(tutti_wait(t->rec));
 }
