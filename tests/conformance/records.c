@@ -221,6 +221,24 @@ static void a_fill_of_every_type(void **state)
             "NULL");
 }
 
+static void bins_and_scans_take_fields(void **state)
+{
+    (void)state;
+    enum { N = 1003, BINS = 5 };
+    const body *all = bodies(N);
+    const tutti_view sums = allocate(TUTTI_MEMORY, TUTTI_F64, BINS), x = TUTTI_FIELD(all, x, N),
+                     v = TUTTI_FIELD(all, v, N), hits = TUTTI_FIELD(all, hits, N);
+    OK(tutti_zip(rec, "hits = index % 5; v = scan_sum(x)", V(hits), V(v), V(x)));
+    OK(tutti_zip(rec, "sums[hits] = sum(v)", V(sums), V(hits), V(v)));
+    double wanted[BINS] = {0};
+    for (int i = 0; i < N; i++)
+        wanted[i % BINS] += i * (i + 1.0) / 2;
+    assert_memory_equal(fetch(sums), wanted, sizeof wanted);
+    OK(tutti_zip(rec, "if (index == 700) hits = 77", V(hits)));
+    OK(tutti_zip(rec, "sums[hits] = sum(v)", V(sums), V(hits), V(v)));
+    REFUSED(tutti_wait(rec), TUTTI_ERR_ARGUMENT, "index 77 is outside");
+}
+
 /* A box of three axes in any order, each with any step, in an array of `CELLS` elements. */
 enum { CELLS = 40000 };
 
@@ -348,7 +366,7 @@ static void a_repeated_call_is_checked_again(void **state)
     OK(tutti_program_destroy(holder));
 }
 
-SUITE(records, TEST(copies_between_any_strides_leave_the_gaps),
+SUITE(records, TEST(bins_and_scans_take_fields), TEST(copies_between_any_strides_leave_the_gaps),
       TEST(a_repeated_call_takes_its_own_text_addresses_and_values),
       TEST(a_repeated_call_is_checked_again), TEST(bundles_nest_and_pair_their_members),
       TEST(boxes_of_one_grid_overlap_only_where_they_share_cells),

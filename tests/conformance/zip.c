@@ -223,6 +223,28 @@ static void each_of_two_operations_rounds(void **state)
     }
 }
 
+static void complex_products_do_not_depend_on_the_layout(void **state)
+{
+    (void)state;
+    static const char text[] = "z = a * b; w = r * a; a = a * r; b = b * b";
+    for (tutti_type type = TUTTI_C64; type <= TUTTI_C128; type++) {
+        const tutti_view r = numbers(type == TUTTI_C64 ? TUTTI_F32 : TUTTI_F64, 9, -1, 1);
+        tutti_view v[2][4];
+        for (int reversed = 0; reversed < 2; reversed++) {
+            tutti_view *own = v[reversed], in[4];
+            for (int k = 0; k < 4; k++) {
+                own[k] = numbers(type, (uint64_t)k, -1, 1);
+                in[k] = reversed ? tutti_view_reverse(own[k], 0) : own[k];
+            }
+            OK(tutti_zip(rec, text, tutti_arg_view("a", in[0]), tutti_arg_view("b", in[1]),
+                         tutti_arg_view("z", in[2]), tutti_arg_view("w", in[3]),
+                         tutti_arg_view("r", reversed ? tutti_view_reverse(r, 0) : r)));
+        }
+        for (int k = 0; k < 4; k++)
+            assert_memory_equal(fetch(v[0][k]), fetch(v[1][k]), N * tutti_type_size(type));
+    }
+}
+
 static void what_c_leaves_undefined(void **state)
 {
     (void)state;
@@ -482,9 +504,9 @@ static void mistakes_are_pointed_at(void **state)
 
 SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
       TEST(narrow_integers_are_promoted), TEST(narrow_integers_are_reduced_whole),
-      TEST(each_of_two_operations_rounds), TEST(what_c_leaves_undefined),
-      TEST(literals_keep_f32_arithmetic_in_f32), TEST(small_floats_round_to_nearest_even),
-      TEST(statements_run_in_order_for_each_element),
+      TEST(each_of_two_operations_rounds), TEST(complex_products_do_not_depend_on_the_layout),
+      TEST(what_c_leaves_undefined), TEST(literals_keep_f32_arithmetic_in_f32),
+      TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
       TEST(views_of_four_axes_and_their_coordinates), TEST(reductions),
       TEST(a_sum_of_f32_does_not_overflow_on_the_way), TEST(look_ups_are_checked),
       TEST(a_selected_field_keeps_its_coordinates), TEST(mistakes_are_pointed_at));

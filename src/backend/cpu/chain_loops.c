@@ -61,7 +61,7 @@
                          .find[TUTTI_##id] = find_##type,
 #define FOLD_ENTRY(id, type, kind) .fold[TT_FOLD_##kind][TUTTI_##id] = kind##_of_##type,
 #define BIN_ENTRY(id, type, unused) .bin[TUTTI_##id] = {bin_##type##_i32, bin_##type##_i64},
-#define REAL_ENTRY(id, type, unused) .exact_sum[TUTTI_##id] = exact_sum_##type,
+#define REAL_ENTRY(id, type, unused) .complex_product[TUTTI_##id] = {times_complex_##type, times_real_##type}, .exact_sum[TUTTI_##id] = exact_sum_##type,
 #define RECORD_ENTRY(name, fields)                                                                 \
     .split[sizeof(tt_##name) == 8][fields] = split_##name##_##fields,                              \
                                 .join[sizeof(tt_##name) == 8][fields] = join_##name##_##fields,

@@ -1,52 +1,10 @@
 /* Copies between strided views. */
-#include "backend/cpu/cpu.h"
+#include "backend/cpu/cursor.h"
 
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-/* Walks a view's elements in order, a run along the innermost axis at a time. */
-typedef struct {
-    tutti_view view;
-    int64_t at[TUTTI_MAX_AXES];
-    char *address;
-} cursor;
-
-static cursor cursor_at(const tutti_view *view, int64_t element)
-{
-    cursor c = {.view = tt_view_collapse(view), .address = view->data};
-    for (int a = c.view.axes - 1; a >= 0 && element; a--) {
-        c.at[a] = element % c.view.axis[a].extent;
-        c.address += c.at[a] * c.view.axis[a].stride;
-        element /= c.view.axis[a].extent;
-    }
-    return c;
-}
-
-static const tutti_axis *innermost(const cursor *c)
-{
-    return &c->view.axis[c->view.axes - 1];
-}
-
-static int64_t run_length(const cursor *c)
-{
-    return innermost(c)->extent - c->at[c->view.axes - 1];
-}
-
-static void advance(cursor *c, int64_t elements)
-{
-    for (int a = c->view.axes - 1; a >= 0; a--, elements = 1) {
-        const tutti_axis *axis = &c->view.axis[a];
-        if (c->at[a] + elements < axis->extent) {
-            c->at[a] += elements;
-            c->address += elements * axis->stride;
-            return;
-        }
-        c->address -= c->at[a] * axis->stride;
-        c->at[a] = 0;
-    }
-}
 
 /* Only whole cache lines go past the caches, since a part of one costs a trip to memory. */
 static void stream_bytes(char *to, const char *from, int64_t bytes)
@@ -101,29 +59,29 @@ void tt_cpu_copy_grid(const tt_grid_copy *c, tt_grid_way way)
 }
 
 /* The step between a cursor's next `rows` runs of `columns`, if they are evenly spaced; else 0. */
-static int64_t row_step(const cursor *c, int64_t rows, int64_t columns)
+static int64_t row_step(const tt_cursor *c, int64_t rows, int64_t columns)
 {
-    const int outer = c->view.axes - 2;
-    if (run_length(c) >= rows * columns)
-        return columns * innermost(c)->stride;
-    return innermost(c)->extent == columns && run_length(c) == columns && outer >= 0 &&
-                   c->view.axis[outer].extent - c->at[outer] >= rows
-               ? c->view.axis[outer].stride
+    const int outer = c->axes - 2;
+    if (tt_cursor_run(c) >= rows * columns)
+        return columns * tt_cursor_inner(c)->stride;
+    return tt_cursor_inner(c)->extent == columns && tt_cursor_run(c) == columns && outer >= 0 &&
+                   c->axis[outer].extent - c->at[outer] >= rows
+               ? c->axis[outer].stride
                : 0;
 }
 
 /* Copies whole rows at once if one side is dense across them, and returns how many. */
-static int64_t transpose_rows(const cursor *from, const cursor *to, int64_t size, int64_t columns,
+static int64_t transpose_rows(const tt_cursor *from, const tt_cursor *to, int64_t size, int64_t columns,
                               int64_t left)
 {
-    const bool gathers = innermost(to)->stride == size;
-    const cursor *across = gathers ? from : to, *along = gathers ? to : from;
-    const int outer = across->view.axes - 2;
-    if (outer < 0 || across->view.axis[outer].stride != size || innermost(along)->stride != size)
+    const bool gathers = tt_cursor_inner(to)->stride == size;
+    const tt_cursor *across = gathers ? from : to, *along = gathers ? to : from;
+    const int outer = across->axes - 2;
+    if (outer < 0 || across->axis[outer].stride != size || tt_cursor_inner(along)->stride != size)
         return 0;
     const int64_t rows =
-                      tt_min(across->view.axis[outer].extent - across->at[outer], left / columns),
-                  step = row_step(along, rows, columns), leap = innermost(across)->stride;
+                      tt_min(across->axis[outer].extent - across->at[outer], left / columns),
+                  step = row_step(along, rows, columns), leap = tt_cursor_inner(across)->stride;
     if (!step || row_step(across, rows, columns) != size)
         return 0;
     tt_cpu_transpose(
@@ -133,15 +91,15 @@ static int64_t transpose_rows(const cursor *from, const cursor *to, int64_t size
 }
 
 /* Past `rows` runs, which row_step has found to be evenly spaced. */
-static void skip_rows(cursor *c, int64_t rows, int64_t columns)
+static void skip_rows(tt_cursor *c, int64_t rows, int64_t columns)
 {
-    const int outer = c->view.axes - 2;
-    if (run_length(c) < rows * columns) {
+    const int outer = c->axes - 2;
+    if (tt_cursor_run(c) < rows * columns) {
         c->at[outer] += rows - 1;
-        c->address += (rows - 1) * c->view.axis[outer].stride;
+        c->address += (rows - 1) * c->axis[outer].stride;
         rows = 1;
     }
-    advance(c, rows * columns);
+    tt_cursor_advance(c, rows * columns);
 }
 
 void tt_cpu_copy_view(const tt_view_copy *copy)
@@ -156,14 +114,16 @@ void tt_cpu_copy_view(const tt_view_copy *copy)
                         size, copy->count);
         return;
     }
-    cursor from = cursor_at(copy->from, copy->from_first), to = cursor_at(copy->to, copy->to_first);
+    tt_cursor from, to;
+    tt_cursor_start(&from, copy->from, copy->from_first);
+    tt_cursor_start(&to, copy->to, copy->to_first);
     for (int64_t left = copy->count; left > 0;) {
-        const int64_t columns = tt_min(left, tt_min(run_length(&from), run_length(&to))),
+        const int64_t columns = tt_min(left, tt_min(tt_cursor_run(&from), tt_cursor_run(&to))),
                       transposed = transpose_rows(&from, &to, size, columns, left),
                       rows = tt_max(transposed, 1);
         if (!transposed)
-            tt_cpu_copy_run(to.address, innermost(&to)->stride, from.address,
-                            innermost(&from)->stride, size, columns);
+            tt_cpu_copy_run(to.address, tt_cursor_inner(&to)->stride, from.address,
+                            tt_cursor_inner(&from)->stride, size, columns);
         skip_rows(&from, rows, columns);
         skip_rows(&to, rows, columns);
         left -= rows * columns;

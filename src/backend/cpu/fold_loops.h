@@ -59,6 +59,11 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     }                                                                                              \
     FOLD_LOOP(name##_of_##type, type, f64, fold_##name##_##type(total, x, y, n))
 
+#define TAKE_LANES(better, next) \
+    TT_SIMD \
+    for (int k = 0; k < LANES; k++) \
+    lane[k] = better(lane[k], (next)[k])
+
 /* A comparison passes over NaN, so only a tile that gives `worst` may have no number. The last
  * lanes step back to fit. */
 #define REAL_EXTREME(reduction, type, beats, worst)                                                \
@@ -71,12 +76,10 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
         tt_##type lane[LANES];                                                                     \
         for (int k = 0; k < LANES; k++)                                                            \
             lane[k] = (worst);                                                                     \
-        for (int64_t i = 0; n >= LANES && i < n; i += LANES) {                                     \
-            const tt_##type *next = x + tt_min(i, n - LANES);                                      \
-            TT_SIMD                                                                                \
-            for (int k = 0; k < LANES; k++)                                                        \
-                lane[k] = better_##reduction##_##type(lane[k], next[k]);                           \
-        }                                                                                          \
+        for (int64_t i = 0; i + LANES <= n; i += LANES) \
+            TAKE_LANES(better_##reduction##_##type, x + i); \
+        if (n > LANES) \
+            TAKE_LANES(better_##reduction##_##type, x + n - LANES); \
         JOIN_LANES(lane, better_##reduction##_##type);                                             \
         if (lane[0] != (worst))                                                                    \
             return tt_##reduction##_f64(total, (tt_f64)lane[0]);                                   \
@@ -98,6 +101,24 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     }                                                                                              \
     FOLD_LOOP(name##_of_##type, type, domain,                                                      \
               tt_##reduction##_##domain(total, fold_##name##_##type(x, y, n)))
+
+/* Sums terms of 32 bits with no wider numbers: what the upper halves leave of the wrapped sum is
+ * the sum of the lower ones. */
+#define HALVES_SUM(name, type, domain, Term, term) \
+    TT_FN tt_##domain fold_##name##_##type(const tt_##type *x, const tt_##type *y, int64_t n) \
+    { \
+        tt_u32 wrapped = 0; \
+        tt_##Term upper = 0; \
+        (void)y; \
+        _Pragma("GCC unroll 2") for (int64_t i = 0; i < n; i++) { \
+            const tt_##Term one = term(type, i); \
+            wrapped += (tt_u32)one; \
+            upper += one >> 16; \
+        } \
+        return (tt_##domain)upper * 65536 + (wrapped - ((tt_u32)upper << 16)); \
+    } \
+    FOLD_LOOP(name##_of_##type, type, domain, tt_SUM_##domain(total, fold_##name##_##type(x, y, n)))
+#define PLAIN_SUM(name, type, domain, Running, term) INTEGER_FOLD(name, SUM, type, domain, Running, term, 0)
 
 #define FIND_IN(type, domain, Bits)                                                                \
     static int64_t find_##type(const void *values, tt_word wanted, int64_t n)                      \
@@ -136,37 +157,34 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
                              (tt_partial){{.domain = best}, {.i64 = first}});                      \
     }
 
-#define SCAN_IN(reduction, type, domain)                                                           \
-    static tt_word scan_##reduction##_##type(void *out, const void *values, tt_word before,        \
-                                             bool exclusive, int64_t n)                            \
-    {                                                                                              \
-        tt_##domain running = before.domain;                                                       \
-        for (int64_t i = 0; i < n; i++) {                                                          \
-            const tt_##domain next =                                                               \
-                tt_##reduction##_##domain(running, (tt_##domain)((const tt_##type *)values)[i]);   \
-            ((tt_##type *)out)[i] = (tt_##type)(exclusive ? running : next);                       \
-            running = next;                                                                        \
-        }                                                                                          \
-        return (tt_word){.domain = running};                                                       \
+#define SCAN_IN(reduction, type, domain) \
+    static tt_word scan_##reduction##_##type(void *out, int64_t out_stride, const void *in, int64_t in_stride, tt_word before, bool exclusive, int64_t n) \
+    { \
+        tt_##domain running = before.domain; \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) { \
+            const tt_##domain next = tt_##reduction##_##domain(running, (tt_##domain)*(const tt_##type *)tt_advance(in, i * in_stride)); \
+            *(tt_##type *)tt_advance(out, i * out_stride) = (tt_##type)(exclusive ? running : next); \
+            running = next; \
+        } \
+        return (tt_word){.domain = running}; \
     }
 
-#define BIN_IN(type, domain, Index)                                                                \
-    static int64_t bin_##type##_##Index(tt_word *sums, int64_t length, const void *bins,           \
-                                        const void *values, const int32_t *wanted, int64_t n)      \
-    {                                                                                              \
-        int64_t stray = -1;                                                                        \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)                                    \
-        {                                                                                          \
-            const int64_t bin = ((const tt_##Index *)bins)[i];                                     \
-            if (wanted && !wanted[i])                                                              \
-                continue;                                                                          \
-            if (__builtin_expect((uint64_t)bin >= (uint64_t)length, 0))                            \
-                stray = stray < 0 ? i : stray;                                                     \
-            else                                                                                   \
-                sums[bin].domain = tt_SUM_##domain(sums[bin].domain,                               \
-                                                   (tt_##domain)((const tt_##type *)values)[i]);   \
-        }                                                                                          \
-        return stray;                                                                              \
+#define BIN_IN(type, domain, Index) \
+    static int64_t bin_##type##_##Index(tt_word *sums, int64_t length, tt_spaced bins, tt_spaced values, const int32_t *wanted, int64_t n) \
+    { \
+        int64_t stray = -1; \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) \
+        { \
+            const int64_t bin = *(const tt_##Index *)(bins.first + i * bins.stride); \
+            const tt_##type value = *(const tt_##type *)(values.first + i * values.stride); \
+            if (wanted && !wanted[i]) \
+                continue; \
+            if (__builtin_expect((uint64_t)bin >= (uint64_t)length, 0)) \
+                stray = stray < 0 ? i : stray; \
+            else \
+                sums[bin].domain = tt_SUM_##domain(sums[bin].domain, (tt_##domain)value); \
+        } \
+        return stray; \
     }
 
 /* clang-format off */
@@ -176,18 +194,18 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     REAL_EXTREME(MIN, type, <, (tt_##type)INFINITY) REAL_EXTREME(MAX, type, >, -(tt_##type)INFINITY)
 FOR_REALS(REAL_SUMS, 0)
 
-#define INTEGER_SUMS(type, domain, Sum, Dot)                                                       \
-    INTEGER_FOLD(SUM, SUM, type, domain, Sum, PLAIN_TERM, 0)                                       \
-    INTEGER_FOLD(DOT, SUM, type, domain, Dot, PRODUCT_TERM, 0)                                     \
+#define INTEGER_SUMS(type, domain, Running, SUM_BY, DOT_BY)                                        \
+    SUM_BY(SUM, type, domain, Running, PLAIN_TERM) DOT_BY(DOT, type, domain, Running, PRODUCT_TERM) \
     INTEGER_FOLD(MIN, MIN, type, domain, type, PLAIN_TERM, x[0])                                   \
     INTEGER_FOLD(MAX, MAX, type, domain, type, PLAIN_TERM, x[0]) FIND_IN(type, domain, tt_##type)
-#define WIDE_SUMS(type, domain)                                                                    \
-    INTEGER_SUMS(type, domain, domain, domain)                                                     \
+#define WIDE_SUMS(type, domain, SUM_BY)                                                            \
+    INTEGER_SUMS(type, domain, type, SUM_BY, SUM_BY)                                               \
     INTEGER_FOLD(PROD, PROD, type, domain, domain, PLAIN_TERM, 1)
-_Static_assert(TT_WIDEST_TILE <= INT32_MAX / UINT16_MAX, "a tile's narrow sum must fit an i32");
-INTEGER_SUMS(i8, i64, i32, i32) INTEGER_SUMS(i16, i64, i32, i64)
-INTEGER_SUMS(u8, i64, i32, i32) INTEGER_SUMS(u16, i64, i32, i64)
-WIDE_SUMS(i32, i64) WIDE_SUMS(i64, i64) WIDE_SUMS(u32, u64) WIDE_SUMS(u64, u64)
+_Static_assert(TT_WIDEST_TILE <= INT32_MAX / UINT16_MAX, "a tile's 16-bit terms must fit an i32");
+INTEGER_SUMS(i8, i64, i32, PLAIN_SUM, PLAIN_SUM) INTEGER_SUMS(i16, i64, i32, PLAIN_SUM, HALVES_SUM)
+INTEGER_SUMS(u8, i64, i32, PLAIN_SUM, PLAIN_SUM) INTEGER_SUMS(u16, i64, i32, PLAIN_SUM, HALVES_SUM)
+WIDE_SUMS(i32, i64, HALVES_SUM) WIDE_SUMS(i64, i64, PLAIN_SUM)
+WIDE_SUMS(u32, u64, HALVES_SUM) WIDE_SUMS(u64, u64, PLAIN_SUM)
 
 #define FOLDS_IN(type, domain)                                                                     \
     PICK_IN(MIN, type, domain, >) PICK_IN(MAX, type, domain, <)                                    \

@@ -23,6 +23,11 @@ typedef void tt_store_loop(void *elements, int64_t stride, const void *values, c
 
 typedef tt_partial tt_fold_loop(tt_partial partial, const void *a, const void *b, int64_t n);
 
+typedef struct tt_spaced {
+    const char *first;
+    int64_t stride;
+} tt_spaced;
+
 /* The loops that chains are made of, by the tutti_type of their values or elements. Those that only
  * move bits or wrap around are under the unsigned type if they are narrow, selects or pairs. */
 typedef struct tt_chain_loops {
@@ -32,6 +37,8 @@ typedef struct tt_chain_loops {
     /* second(first(a, b), c), or with the sides of the second swapped */
     tt_fused_loop *pair[TT_ARITHMETIC][TT_ARITHMETIC][2][TT_VALUE_TYPES];
     tt_fused_loop *products[TT_ARITHMETIC][TT_VALUE_TYPES]; /* a * b + c * d, or with - */
+    /* Of whole complex numbers, by the type of their parts: a * b, with b complex or real. */
+    tt_map_loop *complex_product[TT_VALUE_TYPES][2];
     tt_fused_loop *choose[2][TT_VALUE_TYPES];               /* a < b ? c : d, or with <= */
 
     tt_load_loop *load[TUTTI_TYPE_COUNT];
@@ -60,12 +67,10 @@ typedef struct tt_chain_loops {
                                      const uint64_t *positions, const void *a, const void *b,
                                      int64_t n);
     /* Returns the fold of `before` and all `n` values. */
-    tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, const void *values, tt_word before,
-                                                    bool exclusive, int64_t n);
+    tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, int64_t out_stride, const void *in, int64_t in_stride, tt_word before, bool exclusive, int64_t n);
     /* Adds the `wanted` values, or all, to f64 or 64-bit integer sums. Returns the place of one
      * whose bin, an i64 or an i32, is out of range; or -1. */
-    int64_t (*bin[TT_VALUE_TYPES][2])(tt_word *sums, int64_t length, const void *bins,
-                                      const void *values, const int32_t *wanted, int64_t n);
+    int64_t (*bin[TT_VALUE_TYPES][2])(tt_word *sums, int64_t length, tt_spaced bins, tt_spaced values, const int32_t *wanted, int64_t n);
 } tt_chain_loops;
 
 /* The loops that collectives reduce with, by the type that they accumulate in. */

@@ -1,28 +1,23 @@
 /* Scans. */
-#include "backend/cpu/cpu.h"
+#include "backend/cpu/cursor.h"
 
 void tt_cpu_scan(tt_cpu *cpu, const tt_op *op)
 {
     const tt_prefix *scan = &op->prefix;
     const tutti_type type = scan->out.type;
-    const int64_t size = tt_size_of(type), capacity = scan->out.axis[0].extent;
-    tt_word room[TT_TILE], running = tt_fold_identity(scan->fold, type).value;
-    const tutti_view tile = tutti_view_array(room, type, TT_TILE);
-    tt_footprint in, out;
-    (void)tt_view_measure(&scan->in, &in);
-    (void)tt_view_measure(&scan->out, &out);
-    if (scan->out.live && out.count)
-        out.count = out.count / capacity *
-                    tt_cpu_live_count(&cpu->fault, op->site, scan->out.live, capacity);
-    for (int64_t first = 0; first < out.count; first += TT_TILE) {
-        const int64_t count = tt_min(TT_TILE, out.count - first);
-        if (!in.dense)
-            tt_cpu_copy_view(&(tt_view_copy){&scan->in, &tile, first, 0, count});
-        running = cpu->loops.chain->scan[scan->fold][type](
-            out.dense ? tt_advance(scan->out.data, first * size) : room,
-            in.dense ? tt_advance(scan->in.data, first * size) : room, running, scan->exclusive,
-            count);
-        if (!out.dense)
-            tt_cpu_copy_view(&(tt_view_copy){&tile, &scan->out, 0, first, count});
+    const int64_t capacity = scan->out.axis[0].extent;
+    int64_t left = tt_view_count(&scan->out);
+    tt_word running = tt_fold_identity(scan->fold, type).value;
+    if (scan->out.live && left)
+        left = left / capacity * tt_cpu_live_count(&cpu->fault, op->site, scan->out.live, capacity);
+    tt_cursor in, out;
+    tt_cursor_start(&in, &scan->in, 0);
+    tt_cursor_start(&out, &scan->out, 0);
+    while (left > 0) {
+        const int64_t count = tt_min(left, tt_min(tt_cursor_run(&in), tt_cursor_run(&out)));
+        running = cpu->loops.chain->scan[scan->fold][type](out.address, tt_cursor_inner(&out)->stride, in.address, tt_cursor_inner(&in)->stride, running, scan->exclusive, count);
+        tt_cursor_advance(&in, count);
+        tt_cursor_advance(&out, count);
+        left -= count;
     }
 }

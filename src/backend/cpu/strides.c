@@ -38,14 +38,14 @@ static void make_patterns(void)
 TT_FN WITH_VBMI void permute(char *to, int64_t to_spacing, const char *from, int64_t from_spacing,
                              const pattern *row, int64_t vectors)
 {
-    const pattern *in = &row[from_spacing - 1], *out = &row[to_spacing - 1];
+    const pattern *restrict in = &row[from_spacing - 1], *restrict out = &row[to_spacing - 1];
     const __m512i pick = _mm512_load_si512(in->pick);
     for (int64_t v = 0; v < vectors; v++) {
-        __m512i dense = from_spacing == 1 ? _mm512_loadu_si512(from) : pick;
-        for (int64_t k = 0; from_spacing > 1 && k < from_spacing; k++)
-            dense = _mm512_mask_permutexvar_epi8(
-                dense, in->dense[k], pick,
-                _mm512_maskz_loadu_epi8(in->spaced[k], from + k * VECTOR));
+        __m512i dense = _mm512_loadu_si512(from);
+        dense = from_spacing > 1 ? _mm512_permutexvar_epi8(pick, dense) : dense;
+        for (int64_t k = 1; k < from_spacing; k++)
+            dense = _mm512_mask_permutexvar_epi8(dense, in->dense[k], pick,
+                                                 _mm512_loadu_si512(from + k * VECTOR));
         if (to_spacing == 1)
             _mm512_storeu_si512(to, dense);
         for (int64_t k = 0; to_spacing > 1 && k < to_spacing; k++)
@@ -62,7 +62,11 @@ static WITH_VBMI void copy_vectors(char *to, int64_t to_spacing, const char *fro
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, make_patterns);
-    if (to_spacing == 1)
+    if (to_spacing == 1 && from_spacing == 2)
+        permute(to, 1, from, 2, patterns[shift], vectors);
+    else if (to_spacing == 1 && from_spacing == 3)
+        permute(to, 1, from, 3, patterns[shift], vectors);
+    else if (to_spacing == 1)
         permute(to, 1, from, from_spacing, patterns[shift], vectors);
     else if (from_spacing == 1)
         permute(to, to_spacing, from, 1, patterns[shift], vectors);
@@ -70,20 +74,21 @@ static WITH_VBMI void copy_vectors(char *to, int64_t to_spacing, const char *fro
         permute(to, to_spacing, from, from_spacing, patterns[shift], vectors);
 }
 
-static bool is_near(int64_t stride, int64_t size)
+static bool is_near(int64_t stride, int64_t size, int64_t most)
 {
-    return stride > 0 && stride <= tt_min(MOST_SPACING * size, VECTOR / 2) &&
-           !(stride & (size - 1));
+    return stride > 0 && stride <= tt_min(MOST_SPACING * size, most) && !(stride & (size - 1));
 }
 
-/* Returns how many of the first elements it has copied. */
+/* Returns how many of the first elements it has copied. A vector is worth storing only for several
+ * elements. Gaps are loaded too, so the last element is left out. */
 static int64_t copy_start(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                           int64_t size, int64_t count)
 {
     const int shift = __builtin_ctzll((uint64_t)size);
-    const int64_t vectors = count * size / VECTOR;
-    if (!vectors || size != 1 << shift || shift >= SIZES || !is_near(to_stride, size) ||
-        !is_near(from_stride, size) || !__builtin_cpu_supports("avx512vbmi"))
+    const int64_t vectors = (count - 1) * size / VECTOR;
+    if (vectors < 1 || size != 1 << shift || shift >= SIZES ||
+        !is_near(to_stride, size, from_stride == size ? VECTOR / 4 : VECTOR / 8) || !is_near(from_stride, size, VECTOR / 2) ||
+        !__builtin_cpu_supports("avx512vbmi"))
         return 0;
     copy_vectors(to, to_stride >> shift, from, from_stride >> shift, shift, vectors);
     return vectors * VECTOR >> shift;

@@ -12,7 +12,8 @@ enum { TT_INNER = TUTTI_MAX_AXES - 1, TT_ROW = TT_INNER - 1, TT_CELL_ARGUMENTS =
 enum {
     TT_CELL_WIDEN = 64, /* arg[0], which is as it is stored, as a value */
     TT_CELL_NARROW,     /* the reverse */
-    TT_CELL_FUSED
+    TT_CELL_FUSED,
+    TT_CELL_COMPLEX /* a product of whole complex numbers */
 };
 
 /* Cell 0 stands for none. */

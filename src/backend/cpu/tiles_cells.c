@@ -5,9 +5,8 @@
 
 #include <string.h>
 
-/* A node takes at most this many cells: two of its own, and one for each argument. A sink may add
- * one for each part. */
-enum { CELLS_EACH = 5 };
+/* The most cells that a node and a sink can make. */
+enum { NODE_CELLS = 5, SINK_CELLS = 3 };
 
 typedef struct {
     tt_ref wide;
@@ -228,18 +227,67 @@ static void plan_fold(const maker *m, const tt_operand *result, tt_sink *sink)
     }
 }
 
+static const tt_node *call_of(const maker *m, tt_ref n, tt_function function)
+{
+    return m->nodes[n].code == TT_NODE_CALL && m->nodes[n].detail == function ? &m->nodes[n] : NULL;
+}
+
+/* Whether two nodes load the two parts of a dense complex operand. */
+static bool load_whole(const maker *m, tt_ref re, tt_ref im)
+{
+    const tt_node *x = &m->nodes[re], *y = &m->nodes[im];
+    const tt_operand *source = &m->tiles->chain->operands.at[x->operand];
+    return x->code == TT_NODE_LOAD && y->code == TT_NODE_LOAD && x->operand == y->operand &&
+           x->part < y->part && tt_type_in(source->view.type, TT_COMPLEX_FAMILY) &&
+           source->step[TT_INNER] == tt_size_of(source->view.type);
+}
+
+/* A cell of whole complex numbers for a product of such loads, or of one and a real; else none. That
+ * saves taking the numbers apart and putting them together. */
+static tt_ref complex_product(maker *m, const tt_ref value[2], tutti_type type)
+{
+    const tt_node *re = call_of(m, value[0], TT_FN_sub), *im = call_of(m, value[1], TT_FN_add);
+    const bool complex = re && im;
+    const tt_node *rr = call_of(m, complex ? re->arg[0] : value[0], TT_FN_mul),
+                  *ir = call_of(m, complex ? im->arg[1] : value[1], TT_FN_mul);
+    if (!rr || !ir || rr->uniform)
+        return 0;
+    const int side = !complex && rr->arg[0] == ir->arg[0];
+    if (rr->arg[!side] != ir->arg[!side] || !load_whole(m, rr->arg[side], ir->arg[side]))
+        return 0;
+    tt_ref arg[3] = {0, m->form[rr->arg[!side]].wide};
+    if (complex) {
+        const tt_node *ii = call_of(m, re->arg[1], TT_FN_mul), *ri = call_of(m, im->arg[0], TT_FN_mul);
+        if (!ii || !ri || ii->arg[0] != ir->arg[0] || ri->arg[0] != rr->arg[0] ||
+            ii->arg[1] != ri->arg[1] || !load_whole(m, rr->arg[1], ri->arg[1]))
+            return 0;
+        arg[1] = convert(m, &m->nodes[rr->arg[1]], TT_NODE_LOAD, type, 0);
+    }
+    arg[0] = convert(m, &m->nodes[rr->arg[side]], TT_NODE_LOAD, type, 0);
+    const tt_ref product = add(m, rr, TT_CELL_COMPLEX, type, arg);
+    m->tiles->cells.at[product].loop = m->tiles->loops->complex_product[rr->type][!complex];
+    return product;
+}
+
 static tt_sink sink_of(maker *m, const tt_operand *operand)
 {
     tt_sink sink = {.value = {m->form[operand->value[0]].wide, m->form[operand->value[1]].wide},
                     .condition = m->form[operand->condition].wide};
     if (!tt_operand_written(operand))
         return (tt_sink){0};
+    const tutti_type type = operand->view.type;
+    const tt_ref product = operand->role == TT_ELEMENTS && tt_type_in(type, TT_COMPLEX_FAMILY) &&
+                                   !operand->condition && operand->step[TT_INNER] == tt_size_of(type)
+                               ? complex_product(m, operand->value, type)
+                               : 0;
+    if (product)
+        return (tt_sink){.value = {product}};
     if (operand->role == TT_RESULT)
         plan_fold(m, operand, &sink);
     else if (operand->role == TT_BINS)
         sink.value[1] = as_index(m, operand->value[1]);
-    else if (tt_size_of(operand->view.type) < 4 && !operand->condition)
-        sink.value[0] = as_stored(m, operand->value[0], operand->view.type);
+    else if (tt_size_of(type) < 4 && !operand->condition)
+        sink.value[0] = as_stored(m, operand->value[0], type);
     return sink;
 }
 
@@ -296,14 +344,14 @@ static void share_loop(const tt_tiles *tiles, tt_cell *cell)
 
 tutti_status tt_cells_make(tt_tiles *tiles)
 {
-    _Static_assert(CELLS_EACH * TT_MAX_NODES + TT_MAX_OPERANDS <= UINT16_MAX, "cells have tt_refs");
+    _Static_assert(NODE_CELLS * TT_MAX_NODES + SINK_CELLS * TT_MAX_OPERANDS <= UINT16_MAX, "cells have tt_refs");
     const tt_chain *chain = tiles->chain;
     maker m;
     m.tiles = tiles;
     m.nodes = chain->nodes.at;
     m.form[0] = (form){0};
     tiles->cells.count = tiles->sinks.count = 0;
-    TT_TRY(tt_reserve(&tiles->cells, CELLS_EACH * chain->nodes.count + chain->operands.count));
+    TT_TRY(tt_reserve(&tiles->cells, NODE_CELLS * chain->nodes.count + SINK_CELLS * chain->operands.count));
     TT_TRY(tt_reserve(&tiles->sinks, chain->operands.count));
     (void)convert(&m, m.nodes, TT_NODE_NONE, TUTTI_I32, 0);
     for (size_t n = 1; n < chain->nodes.count; n++)

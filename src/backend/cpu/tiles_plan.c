@@ -52,6 +52,21 @@ static bool wanted_after(const tt_tiles *tiles, const tt_operand *operand, tt_re
     return false;
 }
 
+/* Bins take one value at a time anyway, and so can follow any stride. */
+static bool goes_to_bins(const tt_tiles *tiles, const tt_cell *load)
+{
+    const tt_operand *operands = tiles->chain->operands.at;
+    if (tiles->rows > 1 || load->readers > 1 || load->uniform || load->split ||
+        operands[load->node->operand].view.type != load->type)
+        return false;
+    TT_EACH_BIT (o, tiles->reduced)
+        for (int k = 0; k < 2; k++)
+            if (operands[o].role == TT_BINS && operands[o].fold != TT_FOLD_EXACT_SUM &&
+                &tiles->cells.at[tiles->sinks.at[o].value[k]] == load)
+                return true;
+    return false;
+}
+
 /* Saves the copies into and out of rooms, wherever no value is overwritten too early. */
 static void skip_copies(tt_tiles *tiles)
 {
@@ -60,7 +75,7 @@ static void skip_copies(tt_tiles *tiles)
         if (cell->code != TT_NODE_LOAD || !cell->readers)
             continue;
         const tt_operand *source = &chain->operands.at[cell->node->operand];
-        cell->in_place = is_plain(tiles, source, cell) &&
+        cell->in_place = (is_plain(tiles, source, cell) || goes_to_bins(tiles, cell)) &&
                          (cell->last_use < INT32_MAX || !is_updated(chain, source));
         tiles->loads_uniform |= cell->uniform;
     }
@@ -112,11 +127,10 @@ static size_t assign_rooms(tt_tiles *tiles)
 
 /* A long row gets as wide a tile as stays in L1, and one that is gone over just once, a wider one.
  * The loops of fills and of exact sums keep a tile on the stack, and so take none wider than
- * TT_TILE. Bins are slow enough for the processor to fetch the whole of a next, narrow tile
- * meanwhile. */
+ * TT_TILE. */
 static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
 {
-    enum { L1_BYTES = 32 << 10, LEAST = 256 };
+    enum { L1_BYTES = 28 << 10, LEAST = 256 };
     const tt_chain *chain = tiles->chain;
     const int64_t passes = (int64_t)tiles->varying.count + (int64_t)tiles->records.count +
                            __builtin_popcountll(tiles->reduced | tiles->stored);
@@ -126,9 +140,7 @@ static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
     TT_EACH (operand, &chain->operands) {
         if (operand->role == TT_ELEMENTS && passes > 1)
             bytes += tt_min(llabs(operand->step[TT_INNER]), tt_size_of(operand->view.type));
-        most = tt_min(most, operand->role == TT_BINS && passes > 1 ? LEAST
-                            : operand->fold == TT_FOLD_EXACT_SUM   ? TT_TILE
-                                                                   : most);
+        most = operand->fold == TT_FOLD_EXACT_SUM ? TT_TILE : most;
     }
     const int64_t width = tt_clamp(L1_BYTES / tt_max(bytes, 1), LEAST, most);
     return tt_min(chain->loop[TT_INNER], width / LEAST * LEAST);

@@ -37,13 +37,14 @@ static uint64_t gather_fields(tt_tiles *tiles, tt_record *record, uint64_t taken
         occupied |= ((1U << parts) - 1) << field;
         members |= UINT64_C(1) << o;
         const tt_sink *sink = &tiles->sinks.at[o];
-        for (int part = 0; part < parts && sink->value[0] && !sink->condition; part++) {
+        for (int part = 0; part < parts && sink->value[parts - 1] && !sink->condition; part++) {
             record->stored[field + part] = sink->value[part];
             stores |= UINT64_C(1) << o;
             stored++;
         }
         TT_EACH (cell, &tiles->cells)
-            if (cell->code == TT_NODE_LOAD && cell->node->operand == o && cell->readers) {
+            if (cell->code == TT_NODE_LOAD && cell->node->operand == o && cell->readers &&
+                tt_parts_of(cell->type) == 1) {
                 record->loaded[field + cell->node->part] = (tt_ref)(cell - tiles->cells.at);
                 loaded++;
             }
@@ -68,9 +69,18 @@ static int lowest_left(const tt_chain *chain, uint64_t taken)
     return lowest;
 }
 
+/* Whether a tile has long enough runs of an operand. One whose rows are all the same is loaded
+ * once. */
+static bool has_long_runs(const tt_tiles *tiles, const int64_t *step)
+{
+    enum { SHORTEST_RUN = 16 };
+    const bool joined = step[TT_ROW] == tiles->width * step[TT_INNER];
+    return tiles->width * (joined ? tiles->rows : 1) >= SHORTEST_RUN &&
+           (step[TT_ROW] || tiles->rows == 1);
+}
+
 tutti_status tt_records_find(tt_tiles *tiles)
 {
-    enum { SHORTEST_ROW = 16 };
     const tt_chain *chain = tiles->chain;
     uint64_t taken = 0;
     tiles->records.count = 0;
@@ -78,7 +88,8 @@ tutti_status tt_records_find(tt_tiles *tiles)
         const int64_t size = field_size(&chain->operands.at[o]),
                       step = chain->operands.at[o].step[TT_INNER];
         if (!size || step <= size || step > TT_MOST_FIELDS * size ||
-            chain->loop[TT_INNER] < SHORTEST_ROW || !tiles->loops->split[size == 8][step / size])
+            !has_long_runs(tiles, chain->operands.at[o].step) ||
+            !tiles->loops->split[size == 8][step / size])
             taken |= UINT64_C(1) << o;
     }
     for (int first = lowest_left(chain, taken); first >= 0; first = lowest_left(chain, taken)) {

@@ -58,6 +58,13 @@ void tt_reductions_begin(tt_tiles *tiles)
     }
 }
 
+static tt_spaced values_of(const tt_tiles *tiles, const tt_cell *cell)
+{
+    return (tt_spaced){cell->values,
+                       cell->in_place ? tiles->chain->operands.at[cell->node->operand].step[TT_INNER]
+                                      : tt_size_of(cell->type)};
+}
+
 static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
 {
     const tt_operand *bins = &tiles->chain->operands.at[o];
@@ -70,7 +77,7 @@ static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
     int64_t stray = exact
                         ? -1
                         : tiles->loops->bin[value->type][bin->type == TUTTI_I64](
-                              sums_of(tiles, o), length, bin->values, value->values, wanted, count);
+                              sums_of(tiles, o), length, values_of(tiles, bin), values_of(tiles, value), wanted, count);
     for (int64_t i = 0; i < count && exact; i++) {
         if (wanted && !wanted[i])
             continue;
@@ -82,7 +89,7 @@ static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
                                                   : ((const double *)value->values)[i]);
     }
     if (stray >= 0)
-        tt_cpu_fault(tiles->fault, TT_FAULT_BIN, bins->site, tt_cell_index(bin, stray), length);
+        tt_cpu_fault(tiles->fault, TT_FAULT_BIN, bins->site, tt_cell_index(bin, stray * values_of(tiles, bin).stride / tt_size_of(bin->type)), length);
 }
 
 /* A tile is searched only if its extreme would win at its first index. */

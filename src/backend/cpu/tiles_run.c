@@ -16,25 +16,62 @@ static char *row_of(const tile *t, int operand, int64_t row)
     return tt_advance(t->corner[operand], row * t->operands[operand].step[TT_ROW]);
 }
 
+/* The tile as one row, if an operand's rows follow each other. */
+static tile along(const tile *t, size_t operand)
+{
+    const int64_t *step = t->operands[operand].step;
+    tile joined = *t;
+    if (step[TT_ROW] == t->width * step[TT_INNER]) {
+        joined.width *= joined.rows;
+        joined.rows = 1;
+    }
+    return joined;
+}
+
+/* Very short rows are quicker a column at a time. */
+static bool goes_by_columns(const tile *t)
+{
+    return t->rows > 4 * t->width;
+}
+
 static int64_t part_offset(const tt_operand *operand, int part)
 {
     return part * tt_size_of(operand->view.type) / 2;
 }
 
-static void load(const tile *t, const tt_cell *cell, char *out)
+static void load(const tile *whole, const tt_cell *cell, char *out)
 {
     const tt_node *node = cell->node;
-    const tt_operand *source = &t->operands[node->operand];
+    const tile t = along(whole, node->operand);
+    const tt_operand *source = &t.operands[node->operand];
     const tutti_type stored = tt_part_type(source->view.type, node->part);
-    const int64_t size = tt_size_of(cell->type), step = source->step[TT_INNER];
-    const bool copies = size == tt_size_of(stored) && (size < 4 || step > 2 * size);
-    for (int64_t row = 0; row < t->rows; row++, out += t->width * size) {
-        const char *from = row_of(t, node->operand, row) + part_offset(source, node->part);
-        if (copies)
-            tt_cpu_copy_run(out, size, from, step, size, t->width);
-        else
-            t->tiles->loops->load[stored](out, from, step, t->width);
+    const int64_t size = tt_size_of(cell->type), *step = source->step, row_bytes = t.width * size,
+                  rows = step[TT_ROW] ? t.rows : 1;
+    const bool raw = tt_parts_of(cell->type) == 2 || size == tt_size_of(stored);
+    const char *from = t.corner[node->operand] + part_offset(source, node->part);
+    if (raw && rows > 1 && goes_by_columns(&t)) {
+        for (int64_t column = 0; column < t.width; column++)
+            tt_cpu_copy_run(out + column * size, row_bytes, from + column * step[TT_INNER],
+                            step[TT_ROW], size, rows);
+        return;
     }
+    for (int64_t row = 0; row < rows; row++)
+        if (raw && (size != tt_size_of(stored) || size < 4 || step[TT_INNER] > 2 * size))
+            tt_cpu_copy_run(out + row * row_bytes, size, from + row * step[TT_ROW], step[TT_INNER],
+                            size, t.width);
+        else
+            t.tiles->loops->load[stored](out + row * row_bytes, from + row * step[TT_ROW],
+                                         step[TT_INNER], t.width);
+    for (int64_t done = rows; done < t.rows; done *= 2)
+        memcpy(out + done * row_bytes, out, (size_t)(tt_min(done, t.rows - done) * row_bytes));
+}
+
+static void count_up(const tile *whole, const tt_node *node, int64_t *out)
+{
+    const tile t = along(whole, node->operand);
+    for (int64_t row = 0; row < t.rows; row++)
+        t.tiles->loops->count_up(out + row * t.width, (intptr_t)row_of(&t, node->operand, row),
+                                 t.operands[node->operand].step[TT_INNER], t.width);
 }
 
 static void look_up(const tile *t, const tt_cell *cell, char *out)
@@ -66,16 +103,17 @@ static void look_up(const tile *t, const tt_cell *cell, char *out)
 }
 
 /* `twin` is where the imaginary parts go, or NULL. */
-static void random_by_blocks(const tile *t, const tt_node *node, char *out, char *twin)
+static void random_by_blocks(const tile *whole, const tt_node *node, char *out, char *twin)
 {
+    const int positions = whole->tiles->chain->nodes.at[node->arg[0]].operand;
+    const tile joined = along(whole, (size_t)positions), *t = &joined;
     const tt_chain_loops *loops = t->tiles->loops;
     const int64_t size = tt_size_of(node->type), each = size == 4 ? 4 : 2;
     const uint64_t seed = t->tiles->scalar[node->scalar].u64,
                    draw = t->tiles->scalar[node->scalar + 1].u64;
     _Alignas(TT_CACHE_LINE) char made[(2 * TT_TILE + 4) * sizeof(tt_word)];
     for (int64_t row = 0; row < t->rows; row++) {
-        const int64_t position =
-            (intptr_t)row_of(t, t->tiles->chain->nodes.at[node->arg[0]].operand, row);
+        const int64_t position = (intptr_t)row_of(t, positions, row);
         const int64_t first = position * node->parts, skipped = first & (each - 1);
         const int64_t blocks = tt_divide_up(skipped + t->width * node->parts, each);
         const int64_t place = row * t->width * size;
@@ -130,12 +168,7 @@ static void evaluate(const tile *t, const tt_cell *cell)
     case TT_NODE_SAMPLE:
         loops->sample[node->detail](out, scalar[0].u64, scalar[1].u64, a, b, c, count);
         break;
-    case TT_NODE_INDEX:
-        for (int64_t row = 0; row < t->rows; row++)
-            loops->count_up((int64_t *)out + row * t->width,
-                            (intptr_t)row_of(t, node->operand, row),
-                            t->operands[node->operand].step[TT_INNER], t->width);
-        break;
+    case TT_NODE_INDEX: count_up(t, node, (int64_t *)out); break;
     case TT_CELL_WIDEN: loops->load[cell->stored](out, a, tt_size_of(cell->stored), count); break;
     case TT_CELL_NARROW:
         loops->store[cell->type](out, tt_size_of(cell->type), a, NULL, count);
@@ -163,8 +196,9 @@ static bool is_one_byte(const tt_cell *cell)
     return cell->uniform && repeated(cell) >> 8 == repeated(cell) << 8 >> 8;
 }
 
-static void store(const tile *t, size_t o)
+static void store(const tile *whole, size_t o)
 {
+    const tile joined = along(whole, o), *t = &joined;
     const tt_operand *target = &t->operands[o];
     const tt_sink *sink = &t->tiles->sinks.at[o];
     const int32_t *mask = t->cells[sink->condition].values;
@@ -172,7 +206,12 @@ static void store(const tile *t, size_t o)
     for (int part = 0; part < 2 && sink->value[part]; part++) {
         const tt_cell *cell = &t->cells[sink->value[part]];
         const int64_t size = tt_size_of(cell->type);
-        for (int64_t row = 0, first = 0; row < t->rows; row++, first += t->width) {
+        const bool by_columns = !mask && goes_by_columns(t);
+        for (int64_t column = 0; by_columns && column < t->width; column++)
+            tt_cpu_copy_run(t->corner[o] + part_offset(target, part) + column * step,
+                            target->step[TT_ROW], tt_advance(cell->values, column * size),
+                            t->width * size, size, t->rows);
+        for (int64_t row = 0, first = 0; !by_columns && row < t->rows; row++, first += t->width) {
             char *to = row_of(t, (int)o, row) + part_offset(target, part);
             const char *from = tt_advance(cell->values, first * size);
             if (mask)
@@ -192,10 +231,12 @@ static void compute_from_records(const tile *t, bool ends_row)
     const tt_tiles *tiles = t->tiles;
     const int64_t share = t->width / tt_max((int64_t)tiles->varying.count, 1) + 1;
     int64_t next = t->width;
-    TT_EACH (record, &tiles->records)
-        for (int64_t row = 0; row < t->rows && record->loads; row++)
-            tt_record_load(tiles, record, row_of(t, record->first, row), row * t->width, t->width,
+    TT_EACH (record, &tiles->records) {
+        const tile own = along(t, (size_t)record->first);
+        for (int64_t row = 0; row < own.rows && record->loads; row++)
+            tt_record_load(tiles, record, row_of(t, record->first, row), row * own.width, own.width,
                            ends_row);
+    }
     TT_EACH (n, &tiles->varying) {
         TT_EACH (record, &tiles->records) {
             const int64_t step = t->operands[record->first].step[TT_INNER];
@@ -221,11 +262,14 @@ static void run_tile(const tile *t, bool ends_row)
             evaluate(t, &t->cells[*n]);
     if (tiles->reduced)
         tt_reductions_add(tiles, t->corner, t->rows, t->width);
-    TT_EACH_BIT(o, tiles->stored)
-    store(t, o);
-    TT_EACH (record, &tiles->records)
-        for (int64_t row = 0; row < t->rows && record->stores; row++)
-            tt_record_store(tiles, record, row_of(t, record->first, row), row * t->width, t->width);
+    TT_EACH_BIT (o, tiles->stored)
+        store(t, o);
+    TT_EACH (record, &tiles->records) {
+        const tile own = along(t, (size_t)record->first);
+        for (int64_t row = 0; row < own.rows && record->stores; row++)
+            tt_record_store(tiles, record, row_of(t, record->first, row), row * own.width,
+                            own.width);
+    }
 }
 
 static tile tile_of(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t width)
