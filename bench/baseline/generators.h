@@ -17,7 +17,7 @@ static inline curandRngType_t generator_of(task_kind kind)
     return kind == TASK_XORWOW     ? CURAND_RNG_PSEUDO_XORWOW
            : kind == TASK_MRG32K3A ? CURAND_RNG_PSEUDO_MRG32K3A
            : kind == TASK_MTGP32   ? CURAND_RNG_PSEUDO_MTGP32
-           : kind == TASK_SOBOL64  ? CURAND_RNG_QUASI_SOBOL32
+           : kind == TASK_SOBOL64  ? CURAND_RNG_QUASI_SOBOL64
                                    : CURAND_RNG_PSEUDO_PHILOX4_32_10;
 }
 

@@ -37,7 +37,7 @@ tutti_status tt_lines_of(const tt_fft *fft, tt_lines **made)
                         .length = tt_fft_points(fft)->axis[axis].extent,
                         .transform = {{fft->in.type, fft->out.type, fft->direction}},
                         .blocking = {fft->blocking[TT_IN], fft->blocking[TT_OUT]},
-                        .consumes = fft->overwrites && !tt_view_overlap(&fft->in, &fft->out)};
+                        .consumes = fft->consumes && !tt_view_overlap(&fft->in, &fft->out)};
     tutti_status status = make_stage(&fft->in, TT_LINE_OUT, 1, &lines->stage[0]);
     if (status == TUTTI_OK)
         status = make_stage(&fft->out, TT_LINE_IN, fft->scale, &lines->stage[1]);

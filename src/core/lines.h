@@ -37,6 +37,7 @@ typedef struct tt_fft {
     tutti_fft_direction direction;
     double scale;
     bool overwrites;         /* it may destroy `in` */
+    bool consumes;           /* `in` is the library's own, and nothing else reads what it holds */
     tt_blocking blocking[2]; /* only with one axis, that the backend can make lines of */
     tt_sources *sources;     /* or NULL */
 } tt_fft;
@@ -74,7 +75,7 @@ typedef struct tt_lines {
     tt_chain *stage[TT_MAX_STAGES];
     tt_transform transform[TT_MAX_STAGES - 1];
     tt_blocking blocking[2]; /* of the first and the last chain, which then only copy */
-    bool consumes;           /* what the first chain loads need not last beyond it */
+    bool consumes;           /* as in tt_fft, of what the first chain loads */
 } tt_lines;
 
 /* The lines of an FFT along one axis. */

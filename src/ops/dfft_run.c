@@ -119,6 +119,7 @@ static tt_fft fft_between(const journey *j, const station *from, const station *
                     .direction = j->direction,
                     .scale = 1 / (double)points,
                     .overwrites = from->own || (j->flags & TUTTI_FFT_OVERWRITE_INPUT),
+                    .consumes = from->own,
                     .blocking = {from->blocking, to->blocking}};
 }
 

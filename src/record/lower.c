@@ -104,6 +104,8 @@ static tutti_status split(tutti_program *program, size_t k, unsigned axes)
     first->out = second->in = between;
     second->axes &= ~axes;
     second->overwrites = true;
+    second->consumes =
+        tt_type_in(whole.out.type, TT_REAL_FAMILY) && (whole.consumes || !whole.overwrites);
     /* The scale goes to a part that will be lines, where it is free. */
     const bool last_is_lines =
         tt_fft_can_be_lines(program->rec->session->backend, second, end_axis(second, TT_OUT));

@@ -135,6 +135,10 @@ static tutti_status prepare(tutti_program *program)
 
 static tutti_status fail_parties(const tutti_program *program, tutti_status status)
 {
+    /* A failure that the watchdog knows of came first, and may be why a step has failed. */
+    TT_EACH (party, &program->parties)
+        if (status != TUTTI_OK && tt_comm_check(party->comm) != TUTTI_OK)
+            status = party->comm->failure.status;
     tt_error cause;
     cause.status = TUTTI_OK;
     tt_error_keep(&cause, status);

@@ -63,9 +63,8 @@ static bool add_chain(tt_key_words *key, const tt_chain *chain)
 static bool add_fft(tt_key_words *key, const tt_fft *fft)
 {
     return !fft->sources && add_view(key, &fft->in) && add_view(key, &fft->out) &&
-           ADD(key,
-               (uint64_t)fft->axes << 2 | (fft->direction == TUTTI_FFT_FORWARD ? 2U : 0) |
-                   fft->overwrites,
+           ADD(key, fft->axes, (uint64_t)fft->direction,
+               (uint64_t)(fft->overwrites | fft->consumes << 1),
                (tt_word){.f64 = fft->scale}.u64) &&
            add_words(key, fft->blocking, sizeof fft->blocking);
 }

@@ -388,25 +388,25 @@ static void large_near_exchanges_are_read_in_place(void **state)
 {
     (void)state;
     const int64_t n = ranks;
-    const tutti_dfft_description cases[] = {
-        {3, {36 * n - 1, 64, 64}, TUTTI_C128, 0, {ranks, 1}, 1},
-        {3, {72 * n, 60, 70}, TUTTI_F64, 0, {ranks, 1}, 1},
-        {3, {32, 30, 32 * n}, TUTTI_C64, 2, {0, pencil_columns()}, 0},
-        {2, {131 * n, 100 * n}, TUTTI_F32, 0, {0, 0}, 1}};
+    const struct {
+        tutti_dfft_description description;
+        unsigned axes;
+    } cases[] = {{{3, {36 * n - 1, 64, 64}, TUTTI_C128, 0, {ranks, 1}, 1}, 7},
+                 {{3, {72 * n, 60, 70}, TUTTI_F64, 0, {ranks, 1}, 1}, 7},
+                 {{3, {32, 30, 32 * n}, TUTTI_C64, 2, {0, pencil_columns()}, 0}, 14},
+                 {{2, {131 * n, 100 * n}, TUTTI_F32, 0, {0, 0}, 1}, 3}};
     if (on_gpu() || ranks > 4 || tutti_comm_capabilities(world)->islands > 1)
         skip();
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
-        const tutti_dfft_description *d = &cases[c];
         tutti_dfft *dfft = NULL;
         tutti_view space, spectrum;
-        OK(tutti_dfft_create(world, d, &dfft));
+        OK(tutti_dfft_create(world, &cases[c].description, &dfft));
         tutti_view u = random_layout(dfft, TUTTI_SPACE, 0);
         const tutti_view s = random_layout(dfft, TUTTI_SPECTRUM, 0),
                          given = part_of_whole(u, &space, false),
                          wanted = part_of_whole(s, &spectrum, is_real(u.type));
         OK(tutti_zip(rec, NOISE, V(space)));
-        OK(tutti_fft(rec, space, spectrum, (d->axes == 2 ? 3U : 7U) << (d->fields > 1),
-                     TUTTI_FFT_FORWARD));
+        OK(tutti_fft(rec, space, spectrum, cases[c].axes, TUTTI_FFT_FORWARD));
         for (int round = 0; round <= MODES; round++) {
             const mode how = round ? (mode)(round - 1) : ALONE;
             describe("case %zu, round %d", c, round);

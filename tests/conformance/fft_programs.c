@@ -233,5 +233,29 @@ static void a_group_that_comes_again_has_its_own_arguments(void **state)
     }
 }
 
-SUITE(fft_programs, TEST(a_group_that_comes_again_has_its_own_arguments),
+/* The send is held back until the group ends, behind the transform that may destroy its data. */
+static void what_is_sent_before_a_transform_consumes_it_arrives(void **state)
+{
+    (void)state;
+    for (int64_t rows = 1; rows <= 256; rows *= 256) {
+        const tutti_view x = SHAPED(allocate(TUTTI_MEMORY, TUTTI_C128, rows * 1024), rows, 32, 32),
+                         y = SHAPED(allocate(TUTTI_MEMORY, TUTTI_C128, rows * 1024), rows, 32, 32),
+                         got =
+                             SHAPED(allocate(TUTTI_MEMORY, TUTTI_C128, rows * 1024), rows, 32, 32);
+        OK(tutti_zip(rec, "x = i2 == 0; y = 0", V(x), V(y)));
+        begin(GROUPED);
+        OK(tutti_fft(rec, x, y, TUTTI_AXIS(2), TUTTI_FFT_FORWARD));
+        OK(tutti_send(rec, world, y, rank));
+        OK(tutti_recv(rec, world, got, rank));
+        OK(tutti_fft_with(rec, y, x, TUTTI_AXIS(1), TUTTI_FFT_FORWARD,
+                          &(tutti_fft_options){.flags = TUTTI_FFT_OVERWRITE_INPUT}));
+        end(GROUPED);
+        const double complex *values = fetch(got);
+        for (int64_t i = 0; i < rows * 1024; i += 97)
+            CLOSE(cabs(values[i] - 1), 0, 1e-12);
+    }
+}
+
+SUITE(fft_programs, TEST(what_is_sent_before_a_transform_consumes_it_arrives),
+      TEST(a_group_that_comes_again_has_its_own_arguments),
       TEST(programs_give_what_their_calls_give), TEST(a_transform_that_nothing_reads_is_dropped));

@@ -267,7 +267,8 @@ INLINED void TYPED(move_across_)(run r, int parts, bool full, bool loads, tt_lan
 {
     const bool streams =
         r.streams &&
-        ((uintptr_t)r.memory | (uint64_t)(r.step | parts * VECTOR_BYTES)) % TT_CACHE_LINE == 0;
+        ((uintptr_t)r.memory | (uint64_t)r.step | (uint64_t)parts * VECTOR_BYTES) % TT_CACHE_LINE ==
+            0;
     const int64_t bytes = r.lines * parts * (int64_t)sizeof(real);
     for (int64_t j = 0; j < r.elements; j++, r.memory += r.step, r.row += parts) {
         vector *re = &r.work[r.row[0]], *im = &r.work[r.row[parts - 1]], v[2];
@@ -303,9 +304,10 @@ INLINED void TYPED(move_apart_)(run r, int parts, bool loads, tt_lanes_ahead *ah
     vector dense[2 * BATCH];
     run part = r;
     part.memory = (char *)dense;
-    part.step = parts * VECTOR_BYTES;
+    part.step = (int64_t)parts * VECTOR_BYTES;
     part.streams = false;
-    for (int64_t first = 0; first < r.elements; first += BATCH, part.row += BATCH * parts) {
+    for (int64_t first = 0; first < r.elements;
+         first += BATCH, part.row += (int64_t)BATCH * parts) {
         part.elements = tt_min(BATCH, r.elements - first);
         if (!loads)
             TYPED(move_across_)(part, parts, true, false, ahead);

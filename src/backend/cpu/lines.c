@@ -83,7 +83,6 @@ static bool describe_memory(const tt_cpu_lines *task, tt_plan_key *key)
     fits &= key->lines == 1 || (key->side[TT_IN].stride < key->side[TT_IN].distance) ==
                                    (key->side[TT_OUT].stride < key->side[TT_OUT].distance);
     key->in_place = fits && tt_view_overlap(&in->view, &out->view);
-    key->keeps_input = tt_type_in(lines->transform->out, TT_REAL_FAMILY) && !lines->consumes;
     return fits && (!key->in_place ||
                     (in->view.type == out->view.type && tt_view_same_place(&in->view, &out->view)));
 }
@@ -97,7 +96,7 @@ static tt_plan_key key_of(const tt_cpu_lines *task, tt_plan_kind kind, int s)
 static tt_plan_kind choose_kind(const tt_cpu_lines *task)
 {
     const tt_lines *lines = task->lines;
-    const bool is_short = lines->length <= TT_SHORT_LINE,
+    const bool is_short = lines->length > 1 && lines->length <= TT_SHORT_LINE,
                lanes = suits_lanes(task, tt_lanes_last_radix(lines->transform, lines->length));
     const bool narrow = tt_types[lines->transform->in].value == TUTTI_F32,
                real = lines->transform->in != lines->transform->out;
@@ -304,7 +303,6 @@ void tt_lines_end_reset(tt_cpu_lines *task, int side)
     tt_lines_end *end = &task->end[side];
     end->cached = false;
     end->elements = end->size = 0;
-    end->block.count = 0;
     if (!memory)
         return;
     end->data = memory->view.data;
@@ -312,8 +310,8 @@ void tt_lines_end_reset(tt_cpu_lines *task, int side)
     end->size = tt_size_of(memory->view.type);
     end->elements = chain->loop[INNER];
     end->length = blocking->length ? blocking->length : end->elements;
-    for (int64_t b = 0; b * end->length < end->elements; b++)
-        end->block.at[end->block.count++] = b * blocking->gap;
+    for (int64_t b = 0; end->block.at && b * end->length < end->elements; b++)
+        end->block.at[b] = b * blocking->gap;
 }
 
 tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lines **prepared)

@@ -21,8 +21,8 @@ typedef struct {
 
 static use use_of(const tt_lines *lines, int s, const tt_operand *operand)
 {
-    const tt_blocking *blocking = s == 0 || s == lines->stages - 1 ? &lines->blocking[s > 0] : NULL;
-    const bool blocked = blocking && blocking->length;
+    const tt_blocking *blocking = &lines->blocking[s > 0];
+    const bool blocked = (s == 0 || s == lines->stages - 1) && blocking->length;
     return (use){lines->stage[s], operand, blocked,
                  blocked ? tt_blocked_reach(&operand->view, blocking) : operand->view};
 }
@@ -83,7 +83,8 @@ static void hand_over_in_a_plane(tt_cpu_lines *first, tt_cpu_lines *second)
     tt_lines_end *out = &first->end[TT_OUT], *in = &second->end[TT_IN];
     if (!second->lines->consumes || !loads_once(second) || !storing->copied || storing->computes ||
         first->kind != TT_IN_LANES || second->kind != TT_IN_LANES ||
-        first->lines->blocking[TT_OUT].length || first->lines->axis == second->lines->axis ||
+        first->lines->blocking[TT_OUT].length || out->elements != second->loop[ROW] ||
+        in->elements != first->loop[ROW] || first->lines->axis == second->lines->axis ||
         !tt_view_same_shape(&storing->copied->view, &second->stage[0].copied->view) ||
         !tt_view_same_place(&storing->copied->view, &second->stage[0].copied->view) ||
         out->step[ROW] != in->step[INNER] || out->step[INNER] != in->step[ROW])

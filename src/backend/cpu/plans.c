@@ -38,7 +38,7 @@ static void *ask_fftw(const tt_fftw_plan *plan, unsigned flags)
                        batch = {key->lines, key->side[TT_IN].distance, key->side[TT_OUT].distance};
     void *in = plan->tile[TT_IN] + key->side[TT_IN].misalignment,
          *out = key->in_place ? in : plan->tile[TT_OUT] + key->side[TT_OUT].misalignment;
-    flags |= key->keeps_input ? FFTW_PRESERVE_INPUT : 0;
+    flags |= key->kind == TT_FFTW_ON_MEMORY ? FFTW_PRESERVE_INPUT : 0;
     if (key->in == key->out)
         return PLAN(plan, plan_guru64_dft, 1, &line, 1, &batch, in, out, (int)key->direction,
                     flags);

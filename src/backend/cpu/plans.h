@@ -23,7 +23,7 @@ typedef struct tt_plan_key {
         int64_t stride, distance; /* in elements: along a line, and from one to the next */
         int64_t misalignment;     /* bytes past a multiple of 16 */
     } side[2];
-    int64_t in_place, keeps_input;
+    int64_t in_place;
 } tt_plan_key;
 
 struct tt_fftw_plan {
@@ -55,8 +55,7 @@ static inline int64_t tt_plan_span(const tt_plan_key *key, int side)
 /* Finds or makes a plan, and counts one more user. The caller takes that off again. */
 tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **plan);
 
-/* For FFTW's, on arrays that are as the key says. Unless that says otherwise, a complex-to-real
- * transform destroys `in`. */
+/* For FFTW's, on arrays that are as the key says. One for tiles destroys a real result's `in`. */
 void tt_plan_run(const tt_fftw_plan *plan, void *in, void *out);
 
 void tt_plans_forget(tt_cpu *cpu);
