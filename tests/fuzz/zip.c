@@ -3,6 +3,7 @@
  * finished chain is the library's own code; only the recorder and the backend are stand-ins. */
 #include "ops/zip/zip.h"
 
+#include "ops/recall.h"
 #include "tutti/zip.h"
 
 #include <assert.h>
@@ -34,6 +35,26 @@ tutti_status tt_submit_all(tutti_recorder *rec, const char *name, tt_op *ops, si
 {
     (void)rec, (void)name, (void)ops, (void)count;
     return status;
+}
+
+/* Nothing is remembered, so every text is parsed. */
+tt_memo *tt_recall(tutti_recorder *rec, tt_key *key)
+{
+    (void)rec, (void)key;
+    return NULL;
+}
+
+tutti_status tt_memo_submit(tutti_recorder *rec, tt_memo *memo)
+{
+    (void)rec, (void)memo;
+    abort();
+}
+
+tutti_status tt_submit_and_remember(tutti_recorder *rec, const char *name, const tt_key *key,
+                                    tt_op *ops, size_t count, tutti_status status)
+{
+    (void)key;
+    return tt_submit_all(rec, name, ops, count, status);
 }
 
 static tutti_view fresh(size_t *used, tutti_type type, int64_t count)
