@@ -169,7 +169,7 @@ static bool banded_fft(tour *t)
 static bool large_fft(tour *t)
 {
     const tutti_dfft_description description = {.axes = 3,
-                                                .extent = {36 * (int64_t)ranks, 64, 64},
+                                                .extent = {36 * (int64_t)ranks, 60, 70},
                                                 .type = TUTTI_C128,
                                                 .grid = {ranks, 1},
                                                 .transposed = 1};
