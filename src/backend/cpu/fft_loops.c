@@ -25,15 +25,21 @@
 #define LANES_float 16
 #define LANES_double 8
 #define STREAM(to, value) _mm512_stream_si512((void *)(to), (__m512i)(value))
+#define FUSED_float _mm512_fmadd_ps
+#define FUSED_double _mm512_fmadd_pd
 #elif defined __AVX2__
 #define VECTOR_BYTES 32
 #define LANES_float 8
 #define LANES_double 4
 #define STREAM(to, value) _mm256_stream_si256((void *)(to), (__m256i)(value))
+#define FUSED_float _mm256_fmadd_ps
+#define FUSED_double _mm256_fmadd_pd
 #else
 #define VECTOR_BYTES 16
 #define LANES_float 4
 #define LANES_double 2
+#define FUSED_float(a, b, c) ((a) * (b) + (c))
+#define FUSED_double FUSED_float
 #ifdef __SSE2__
 #define STREAM(to, value) _mm_stream_si128((void *)(to), (__m128i)(value))
 #else

@@ -32,7 +32,10 @@ typedef TYPED(INTEGER_) TYPED(indices_) __attribute__((vector_size(VECTOR_BYTES)
 #define MINUS(a, b) ((point){(a).re - (b).re, (a).im - (b).im})
 #define PLUS_I(a, b) ((point){(a).re - (b).im, (a).im + (b).re})
 #define MINUS_I(a, b) ((point){(a).re + (b).im, (a).im - (b).re})
-#define TIMES(a, c, s) ((point){(a).re * (c) - (a).im * (s), (a).re * (s) + (a).im * (c)})
+/* Subtracting zeros spreads a number over the lanes. */
+#define ADD_PRODUCT(sum, a, factor) TYPED(FUSED_)(a, (factor) - (vector){0}, sum)
+#define TIMES(a, c, s)                                                                             \
+    ((point){ADD_PRODUCT(-((a).im * (s)), (a).re, c), ADD_PRODUCT((a).re * (s), (a).im, c)})
 
 INLINED void TYPED(four_)(point *x, int apart)
 {
@@ -74,15 +77,16 @@ INLINED void TYPED(odd_)(point *x, int radix, const root *roots, point *folded)
     }
 #pragma GCC unroll 3
     for (int k = 1; k <= radix / 2; k++) {
-        point even = {first.re + folded[1].re * roots[k].re, first.im + folded[1].im * roots[k].re},
+        point even = {ADD_PRODUCT(first.re, folded[1].re, roots[k].re),
+                      ADD_PRODUCT(first.im, folded[1].im, roots[k].re)},
               odd = {folded[radix - 1].re * roots[k].im, folded[radix - 1].im * roots[k].im};
 #pragma GCC unroll 2
         for (int q = 2, turn = k; q <= radix / 2; q++) {
             turn += turn + k < radix ? k : k - radix;
-            even.re += folded[q].re * roots[turn].re;
-            even.im += folded[q].im * roots[turn].re;
-            odd.re += folded[radix - q].re * roots[turn].im;
-            odd.im += folded[radix - q].im * roots[turn].im;
+            even.re = ADD_PRODUCT(even.re, folded[q].re, roots[turn].re);
+            even.im = ADD_PRODUCT(even.im, folded[q].im, roots[turn].re);
+            odd.re = ADD_PRODUCT(odd.re, folded[radix - q].re, roots[turn].im);
+            odd.im = ADD_PRODUCT(odd.im, folded[radix - q].im, roots[turn].im);
         }
         x[k] = PLUS_I(even, odd);
         x[radix - k] = MINUS_I(even, odd);

@@ -363,6 +363,5 @@ void tt_cpu_lines_free(tt_cpu_lines *task)
     free(task->end[TT_IN].block.at);
     free(task->end[TT_OUT].block.at);
     free(task->ahead.at);
-    free(task->plane.at);
     free(task);
 }

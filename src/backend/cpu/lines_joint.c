@@ -93,9 +93,10 @@ static void hand_over_in_a_plane(tt_cpu_lines *first, tt_cpu_lines *second)
                  *across = along == out ? in : out;
     const int64_t pitch =
         (tt_divide_up(along->elements * along->size, TT_CACHE_LINE) | 1) * TT_CACHE_LINE;
-    if (tt_reserve(&first->plane, across->elements * pitch + TT_CACHE_LINE) != TUTTI_OK)
+    tt_cpu_plan *plan = first->plan[0];
+    if (tt_reserve(&plan->plane, across->elements * pitch + TT_CACHE_LINE) != TUTTI_OK)
         return;
-    out->data = in->data = first->plane.at + (-(uintptr_t)first->plane.at % TT_CACHE_LINE);
+    out->data = in->data = plan->plane.at + (-(uintptr_t)plan->plane.at % TT_CACHE_LINE);
     out->step[0] = out->step[1] = in->step[0] = in->step[1] = 0;
     along->step[INNER] = across->step[ROW] = along->size;
     along->step[ROW] = across->step[INNER] = pitch;

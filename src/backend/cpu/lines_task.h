@@ -47,11 +47,10 @@ struct tt_cpu_lines {
     int64_t tile_lines;
     int64_t pitch; /* 0 if a tile has each line together. Else element j of all lines is, from
                       element j * pitch. */
-    tt_fftw_plan *plan[TT_MAX_STAGES - 1];
+    tt_cpu_plan *plan[TT_MAX_STAGES - 1];
     char *tile[2]; /* the largest that the plans have on each side; all of them use these */
     tt_lines_end end[2];
     TT_VECTOR(int64_t) ahead; /* as in tt_lanes_ahead */
-    TT_VECTOR(char) plane;    /* for tt_cpu_lines_run_pair */
     tt_lines_place next;
     tt_cpu_stage stage[TT_MAX_STAGES];
 };

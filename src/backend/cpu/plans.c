@@ -9,7 +9,7 @@ enum { MOST_PLANS = 64 };
 /* FFTW's planner is one for the process, and is not thread-safe. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
-static bool is_single(const tt_fftw_plan *plan)
+static bool is_single(const tt_cpu_plan *plan)
 {
     return tt_types[plan->key.in].value == TUTTI_F32;
 }
@@ -22,16 +22,17 @@ static bool is_single(const tt_fftw_plan *plan)
 
 static void destroy_plan(tt_cached_plan *cached)
 {
-    tt_fftw_plan *plan = (tt_fftw_plan *)cached;
+    tt_cpu_plan *plan = (tt_cpu_plan *)cached;
     if (plan->plan)
         FFTW(plan, destroy_plan, plan->plan);
     free(plan->lanes);
+    free(plan->plane.at);
     free(plan->tile[TT_IN]);
     free(plan->tile[TT_OUT]);
     free(plan);
 }
 
-static void *ask_fftw(const tt_fftw_plan *plan, unsigned flags)
+static void *ask_fftw(const tt_cpu_plan *plan, unsigned flags)
 {
     const tt_plan_key *key = &plan->key;
     const fftw_iodim64 line = {key->length, key->side[TT_IN].stride, key->side[TT_OUT].stride},
@@ -54,7 +55,7 @@ static bool is_guessed(const tt_plan_key *key)
     return key->kind == TT_FFTW_ON_MEMORY && key->length <= TT_SHORT_LINE;
 }
 
-static tutti_status make_tiles(tt_fftw_plan *plan)
+static tutti_status make_tiles(tt_cpu_plan *plan)
 {
     const tt_plan_key *key = &plan->key;
     for (int side = TT_IN; side <= TT_OUT; side++) {
@@ -68,7 +69,7 @@ static tutti_status make_tiles(tt_fftw_plan *plan)
     return TUTTI_OK;
 }
 
-static void drop_tiles(tt_fftw_plan *plan)
+static void drop_tiles(tt_cpu_plan *plan)
 {
     for (int side = TT_IN; side <= TT_OUT; side++) {
         free(plan->tile[side]);
@@ -77,7 +78,7 @@ static void drop_tiles(tt_fftw_plan *plan)
     }
 }
 
-static tutti_status plan_in_lanes(const tt_cpu *cpu, tt_fftw_plan *plan)
+static tutti_status plan_in_lanes(const tt_cpu *cpu, tt_cpu_plan *plan)
 {
     const tt_plan_key *key = &plan->key;
     const tt_transform transform = {(tutti_type)key->in, (tutti_type)key->out,
@@ -87,7 +88,7 @@ static tutti_status plan_in_lanes(const tt_cpu *cpu, tt_fftw_plan *plan)
     return TUTTI_OK;
 }
 
-static tutti_status plan_with_fftw(const tt_cpu *cpu, tt_fftw_plan *plan)
+static tutti_status plan_with_fftw(const tt_cpu *cpu, tt_cpu_plan *plan)
 {
     static const unsigned efforts[] = {FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, FFTW_EXHAUSTIVE};
     const unsigned flags = is_guessed(&plan->key) ? FFTW_ESTIMATE : efforts[cpu->fftw_effort];
@@ -108,12 +109,12 @@ static tutti_status plan_with_fftw(const tt_cpu *cpu, tt_fftw_plan *plan)
     return cpu->fftw_wisdom && !known ? tt_wisdom_write(cpu->fftw_wisdom) : TUTTI_OK;
 }
 
-tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **held)
+tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_cpu_plan **held)
 {
     *held = tt_plan_cache_hold(&cpu->plans, key, sizeof *key);
     if (*held)
         return TUTTI_OK;
-    tt_fftw_plan *plan = calloc(1, sizeof *plan);
+    tt_cpu_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return tt_out_of_memory("an FFT plan");
     plan->key = *key;
@@ -132,7 +133,7 @@ tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **he
     return status;
 }
 
-void tt_plan_run(const tt_fftw_plan *plan, void *in, void *out)
+void tt_plan_run(const tt_cpu_plan *plan, void *in, void *out)
 {
     if (plan->key.in == plan->key.out)
         FFTW(plan, execute_dft, plan->plan, in, out);

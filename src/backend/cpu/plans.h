@@ -26,14 +26,15 @@ typedef struct tt_plan_key {
     int64_t in_place;
 } tt_plan_key;
 
-struct tt_fftw_plan {
+typedef struct tt_cpu_plan {
     tt_cached_plan cached;
     tt_plan_key key;
     void *plan;
     tt_lanes_plan *lanes; /* in place of that */
     char *tile[2];        /* its own input and output */
     int64_t bytes[2];
-};
+    TT_VECTOR(char) plane; /* for tt_cpu_lines_run_pair, if it is the first transform there */
+} tt_cpu_plan;
 
 /* The elements of a line on one side. */
 static inline int64_t tt_plan_elements(const tt_plan_key *key, int side)
@@ -53,10 +54,10 @@ static inline int64_t tt_plan_span(const tt_plan_key *key, int side)
 }
 
 /* Finds or makes a plan, and counts one more user. The caller takes that off again. */
-tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_fftw_plan **plan);
+tutti_status tt_plan_hold(tt_cpu *cpu, const tt_plan_key *key, tt_cpu_plan **plan);
 
 /* For FFTW's, on arrays that are as the key says. One for tiles destroys a real result's `in`. */
-void tt_plan_run(const tt_fftw_plan *plan, void *in, void *out);
+void tt_plan_run(const tt_cpu_plan *plan, void *in, void *out);
 
 void tt_plans_forget(tt_cpu *cpu);
 const char *tt_fftw_version(void);
