@@ -293,8 +293,23 @@ static void mismatch_of_an_early_destroy(void **state)
     }
 }
 
-SUITE(mismatches, TEST(mismatch_of_counts), TEST(mismatch_of_other_fields), TEST(mismatch_of_order),
-      TEST(mismatch_in_every_collective), TEST(mismatch_of_a_pair),
-      TEST(mismatch_of_send_and_receive), TEST(mismatch_of_a_transfer_with_no_other_end),
-      TEST(mismatch_of_lists), TEST(mismatch_of_programs), TEST(mismatch_of_distributed_ffts),
+/* Rank 0 would be the judge, but is in a call of its own until the others have their answer. */
+static void mismatch_with_rank_0_away(void **state)
+{
+    (void)state;
+    x = allocate(TUTTI_MEMORY, TUTTI_I32, 4);
+    tutti_comm *comm = fresh_comm();
+    if (rank > 0)
+        REFUSED(tutti_allreduce(here(), comm, x, x, odd ? TUTTI_MAX : TUTTI_SUM),
+                TUTTI_ERR_MISMATCH, "usual.c:1) and max on rank");
+    MPI_Barrier(MPI_COMM_WORLD);
+    REFUSED(tutti_barrier(rec, comm), TUTTI_ERR_MISMATCH, "usual.c:1) and max on rank");
+    bury(comm, TUTTI_ERR_MISMATCH);
+}
+
+SUITE(mismatches, TEST(mismatch_with_rank_0_away), TEST(mismatch_of_counts),
+      TEST(mismatch_of_other_fields), TEST(mismatch_of_order), TEST(mismatch_in_every_collective),
+      TEST(mismatch_of_a_pair), TEST(mismatch_of_send_and_receive),
+      TEST(mismatch_of_a_transfer_with_no_other_end), TEST(mismatch_of_lists),
+      TEST(mismatch_of_programs), TEST(mismatch_of_distributed_ffts),
       TEST(mismatch_of_a_refused_call), TEST(mismatch_of_an_early_destroy));
