@@ -3,6 +3,7 @@
 
 #include "harness.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -140,6 +141,34 @@ void pause_for(double seconds)
 {
     const time_t whole = (time_t)seconds;
     nanosleep(&(struct timespec){whole, (long)(1e9 * (seconds - (double)whole))}, NULL);
+}
+
+static timer_t stall_timer;
+static bool stall_is_set;
+static double stall_seconds;
+
+static void stall(int signal)
+{
+    (void)signal;
+    pause_for(stall_seconds);
+}
+
+void stall_soon(double seconds)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
+    event._sigev_un._tid = gettid();
+    stall_seconds = seconds;
+    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stall}, NULL), 0);
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &event, &stall_timer), 0);
+    stall_is_set = true;
+    timer_settime(stall_timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100000000}, NULL);
+}
+
+void call_off_stall(void)
+{
+    if (stall_is_set)
+        timer_delete(stall_timer);
+    stall_is_set = false;
 }
 
 static void pause_and_free(void *seconds)

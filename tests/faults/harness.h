@@ -57,6 +57,10 @@ int pid_of(int owner);
 
 void pause_for(double seconds);
 
+/* Makes this thread stall in a moment, wherever it is then. */
+void stall_soon(double seconds);
+void call_off_stall(void);
+
 /* Queues a pause on a CUDA stream. */
 void hold_up(void *stream, double seconds);
 

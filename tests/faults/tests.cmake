@@ -8,10 +8,11 @@ target_link_libraries(faults-harness PUBLIC tutti::tutti PkgConfig::CMOCKA PkgCo
 
 add_executable(faults ${here}/main.c ${here}/aftermath.c ${here}/deadlines.c ${here}/mismatches.c ${here}/queues.c ${here}/watchdog.c)
 add_executable(faults-victim ${here}/victim.c)
+add_executable(faults-stalls ${here}/stalls.c)
 add_executable(faults-allocations ${here}/allocations.c ${here}/refuse.c)
 target_compile_definitions(faults-allocations PRIVATE EIGHT_GPUS="${CMAKE_CURRENT_SOURCE_DIR}/placement/eight-gpus.xml")
 set_target_properties(faults-allocations PROPERTIES ENABLE_EXPORTS ON) # for the CUDA module
-foreach(program faults faults-victim faults-allocations)
+foreach(program faults faults-victim faults-stalls faults-allocations)
   target_link_libraries(${program} PRIVATE faults-harness)
 endforeach()
 
@@ -22,6 +23,11 @@ if(NOT TUTTI_SANITIZE) # whose library would have to be preloaded too
   add_job(faults/cpu/interposer ${here}/starve-interposer ${PROJECT_BINARY_DIR})
   set_tests_properties(faults/cpu/interposer PROPERTIES LABELS extra)
 endif()
+
+foreach(nodes 1 2)
+  add_job(faults/cpu/4:${nodes}/stalls ${job} cpu 4 ${nodes} $<TARGET_FILE:faults-stalls> 45)
+  set_tests_properties(faults/cpu/4:${nodes}/stalls PROPERTIES LABELS extra)
+endforeach()
 
 set(faults $<TARGET_FILE:faults>)
 set(lose_rank ${here}/lose-rank $<TARGET_FILE_DIR:faults>)
