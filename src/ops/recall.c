@@ -3,7 +3,9 @@
 #include "ops/check.h"
 
 /* These bound what the memos and their tasks hold. */
-enum { MOST_NODES = 256, SMALL_BYTES = 256 << 10 };
+enum { MOST_NODES = 256, MOST_BINS = 1 << 15 };
+
+enum { SMALL_BYTES = 256 << 10 };
 
 static tt_footprint footprint_at(const tt_memo_view *view, uintptr_t address)
 {
@@ -130,13 +132,14 @@ static tutti_status list_pointers(tt_memo *memo, tt_op *op, bool *fits)
     return TUTTI_OK;
 }
 
-static bool keeps_little(const tt_backend *backend, const tt_op *op)
+static bool is_lean(const tt_backend *backend, const tt_memo *memo, const tt_op *op)
 {
     if (op->kind == TT_OP_CHAIN)
-        TT_EACH (operand, &op->chain->operands)
-            if (operand->role == TT_BINS && (backend->device || operand->fold == TT_FOLD_EXACT_SUM))
+        TT_EACH (bins, &op->chain->operands)
+            if (bins->role == TT_BINS && (backend->device || bins->fold == TT_FOLD_EXACT_SUM ||
+                                          bins->view.axis[0].extent > MOST_BINS))
                 return false;
-    return true;
+    return memo->small || !backend->device;
 }
 
 static tutti_status fill_in(tt_backend *backend, tt_memo *memo, const tt_key *key, const tt_op *ops,
@@ -147,7 +150,7 @@ static tutti_status fill_in(tt_backend *backend, tt_memo *memo, const tt_key *ke
     for (const tt_op *op = ops; op < ops + count && *fits; op++) {
         if (op->kind == TT_OP_NONE)
             continue;
-        memo->small &= keeps_little(backend, op);
+        memo->lean &= is_lean(backend, memo, op);
         TT_TRY(tt_op_keep(op, 0, &memo->op[memo->ops]));
         TT_TRY(list_pointers(memo, &memo->op[memo->ops++], fits));
     }
@@ -170,7 +173,7 @@ static tutti_status remember(tutti_recorder *rec, const char *name, const tt_key
         return tt_out_of_memory("an operation");
     memo->name = name;
     memo->holders = 1;
-    memo->small = true;
+    memo->small = memo->lean = true;
     memo->words = key->words;
     const tutti_status status = fill_in(backend, memo, key, ops, count, &fits);
     if (status != TUTTI_OK || !fits) {

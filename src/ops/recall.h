@@ -65,15 +65,19 @@ static inline void tt_key_add_bytes(tt_key *key, const void *bytes, size_t size)
 static inline void tt_key_add_view(tt_key *key, const tutti_view *view)
 {
     const size_t axes = (size_t)view->axes;
-    if (view->temp || view->fault || axes > TUTTI_MAX_AXES ||
+    if (view->temp || view->fault || axes - 1 >= TUTTI_MAX_AXES ||
         key->views + 2 > TT_COUNT_OF(key->view))
         tt_key_spoil(key);
-    uint64_t *word = tt_key_is_good(key) ? tt_key_extend(key, 1 + 4 * axes) : NULL;
+    const bool line =
+        axes == 1 && view->axis->offset == 0 && view->axis->global == view->axis->extent;
+    uint64_t *word = tt_key_is_good(key) ? tt_key_extend(key, line ? 3 : 1 + 4 * axes) : NULL;
     if (!word)
         return;
-    *word++ = (uint64_t)view->type << 32 | axes << 1 | (view->live != NULL);
-    for (size_t a = 0; a < axes; a++, word += 4)
-        memcpy(word, &view->axis[a], sizeof *view->axis);
+    word[0] = (uint64_t)view->type << 32 | axes << 2 | (uint64_t)line << 1 | (view->live != NULL);
+    word[1] = (uint64_t)view->axis->extent;
+    word[2] = (uint64_t)view->axis->stride;
+    if (!line)
+        memcpy(word + 1, view->axis, axes * sizeof *view->axis);
     key->address[key->views] = (uintptr_t)view->data;
     key->view[key->views++] = view;
     key->address[key->views] = (uintptr_t)view->live;

@@ -22,7 +22,8 @@ typedef struct tt_memo_pointer {
 typedef struct tt_memo {
     const char *name; /* of the operation */
     int holders;
-    bool small; /* planning it would cost more than fusing it could save, so it keeps its tasks */
+    bool small; /* planning it would cost more than fusing it could save */
+    bool lean;  /* its tasks hold little memory, so it keeps them */
     size_t ops, words;
     TT_VECTOR(tt_memo_view) views;
     TT_VECTOR(tt_memo_pointer) pointers;

@@ -57,11 +57,12 @@
 #define SEARCH_ENTRY(id, type, unused)                                                             \
     FOLD_ENTRY(id, type, SUM)                                                                      \
     FOLD_ENTRY(id, type, MIN)                                                                      \
-    FOLD_ENTRY(id, type, MAX).dot[TUTTI_##id] = DOT_of_##type,                                     \
-                         .find[TUTTI_##id] = find_##type,
+    FOLD_ENTRY(id, type, MAX).dot[TUTTI_##id] = DOT_of_##type, .find[TUTTI_##id] = find_##type,
 #define FOLD_ENTRY(id, type, kind) .fold[TT_FOLD_##kind][TUTTI_##id] = kind##_of_##type,
 #define BIN_ENTRY(id, type, unused) .bin[TUTTI_##id] = {bin_##type##_i32, bin_##type##_i64},
-#define REAL_ENTRY(id, type, unused) .complex_product[TUTTI_##id] = {times_complex_##type, times_real_##type}, .exact_sum[TUTTI_##id] = exact_sum_##type,
+#define REAL_ENTRY(id, type, unused)                                                               \
+    .complex_product[TUTTI_##id] = {times_complex_##type, times_real_##type},                      \
+    .exact_sum[TUTTI_##id] = exact_sum_##type,
 #define RECORD_ENTRY(name, fields)                                                                 \
     .split[sizeof(tt_##name) == 8][fields] = split_##name##_##fields,                              \
                                 .join[sizeof(tt_##name) == 8][fields] = join_##name##_##fields,
@@ -94,6 +95,7 @@ const tt_chain_loops TT_PASTE(tt_chain_loops_, TT_ISA) = {
     FOR_REALS(FOLD_ENTRY, COMPLEX_SUM)
     FOR_REALS(FOLD_ENTRY, COMPLEX_PROD)
     .load[TUTTI_ACCUMULATOR] = load_accumulator,
+    .repeat = repeat,
     .count_up = count_up,
 };
 /* clang-format on */

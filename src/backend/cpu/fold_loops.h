@@ -59,9 +59,9 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     }                                                                                              \
     FOLD_LOOP(name##_of_##type, type, f64, fold_##name##_##type(total, x, y, n))
 
-#define TAKE_LANES(better, next) \
-    TT_SIMD \
-    for (int k = 0; k < LANES; k++) \
+#define TAKE_LANES(better, next)                                                                   \
+    TT_SIMD                                                                                        \
+    for (int k = 0; k < LANES; k++)                                                                \
     lane[k] = better(lane[k], (next)[k])
 
 /* A comparison passes over NaN, so only a tile that gives `worst` may have no number. The last
@@ -76,10 +76,10 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
         tt_##type lane[LANES];                                                                     \
         for (int k = 0; k < LANES; k++)                                                            \
             lane[k] = (worst);                                                                     \
-        for (int64_t i = 0; i + LANES <= n; i += LANES) \
-            TAKE_LANES(better_##reduction##_##type, x + i); \
-        if (n > LANES) \
-            TAKE_LANES(better_##reduction##_##type, x + n - LANES); \
+        for (int64_t i = 0; i + LANES <= n; i += LANES)                                            \
+            TAKE_LANES(better_##reduction##_##type, x + i);                                        \
+        if (n > LANES)                                                                             \
+            TAKE_LANES(better_##reduction##_##type, x + n - LANES);                                \
         JOIN_LANES(lane, better_##reduction##_##type);                                             \
         if (lane[0] != (worst))                                                                    \
             return tt_##reduction##_f64(total, (tt_f64)lane[0]);                                   \
@@ -104,21 +104,23 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
 
 /* Sums terms of 32 bits with no wider numbers: what the upper halves leave of the wrapped sum is
  * the sum of the lower ones. */
-#define HALVES_SUM(name, type, domain, Term, term) \
-    TT_FN tt_##domain fold_##name##_##type(const tt_##type *x, const tt_##type *y, int64_t n) \
-    { \
-        tt_u32 wrapped = 0; \
-        tt_##Term upper = 0; \
-        (void)y; \
-        _Pragma("GCC unroll 2") for (int64_t i = 0; i < n; i++) { \
-            const tt_##Term one = term(type, i); \
-            wrapped += (tt_u32)one; \
-            upper += one >> 16; \
-        } \
-        return (tt_##domain)upper * 65536 + (wrapped - ((tt_u32)upper << 16)); \
-    } \
+#define HALVES_SUM(name, type, domain, Term, term)                                                 \
+    TT_FN tt_##domain fold_##name##_##type(const tt_##type *x, const tt_##type *y, int64_t n)      \
+    {                                                                                              \
+        tt_u32 wrapped = 0;                                                                        \
+        tt_##Term upper = 0;                                                                       \
+        (void)y;                                                                                   \
+        _Pragma("GCC unroll 2") for (int64_t i = 0; i < n; i++)                                    \
+        {                                                                                          \
+            const tt_##Term one = term(type, i);                                                   \
+            wrapped += (tt_u32)one;                                                                \
+            upper += one >> 16;                                                                    \
+        }                                                                                          \
+        return (tt_##domain)upper * 65536 + (wrapped - ((tt_u32)upper << 16));                     \
+    }                                                                                              \
     FOLD_LOOP(name##_of_##type, type, domain, tt_SUM_##domain(total, fold_##name##_##type(x, y, n)))
-#define PLAIN_SUM(name, type, domain, Running, term) INTEGER_FOLD(name, SUM, type, domain, Running, term, 0)
+#define PLAIN_SUM(name, type, domain, Running, term)                                               \
+    INTEGER_FOLD(name, SUM, type, domain, Running, term, 0)
 
 #define FIND_IN(type, domain, Bits)                                                                \
     static int64_t find_##type(const void *values, tt_word wanted, int64_t n)                      \
@@ -157,34 +159,49 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
                              (tt_partial){{.domain = best}, {.i64 = first}});                      \
     }
 
-#define SCAN_IN(reduction, type, domain) \
-    static tt_word scan_##reduction##_##type(void *out, int64_t out_stride, const void *in, int64_t in_stride, tt_word before, bool exclusive, int64_t n) \
-    { \
-        tt_##domain running = before.domain; \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) { \
-            const tt_##domain next = tt_##reduction##_##domain(running, (tt_##domain)*(const tt_##type *)tt_advance(in, i * in_stride)); \
-            *(tt_##type *)tt_advance(out, i * out_stride) = (tt_##type)(exclusive ? running : next); \
-            running = next; \
-        } \
-        return (tt_word){.domain = running}; \
+#define SCAN_IN(reduction, type, domain)                                                           \
+    static tt_word scan_##reduction##_##type(void *out, int64_t out_stride, const void *in,        \
+                                             int64_t in_stride, tt_word before, bool exclusive,    \
+                                             int64_t n)                                            \
+    {                                                                                              \
+        tt_##domain running = before.domain;                                                       \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)                                    \
+        {                                                                                          \
+            const tt_##domain next = tt_##reduction##_##domain(                                    \
+                running, (tt_##domain) * (const tt_##type *)tt_advance(in, i * in_stride));        \
+            *(tt_##type *)tt_advance(out, i *out_stride) =                                         \
+                (tt_##type)(exclusive ? running : next);                                           \
+            running = next;                                                                        \
+        }                                                                                          \
+        return (tt_word){.domain = running};                                                       \
     }
 
-#define BIN_IN(type, domain, Index) \
-    static int64_t bin_##type##_##Index(tt_word *sums, int64_t length, tt_spaced bins, tt_spaced values, const int32_t *wanted, int64_t n) \
-    { \
-        int64_t stray = -1; \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) \
-        { \
-            const int64_t bin = *(const tt_##Index *)(bins.first + i * bins.stride); \
-            const tt_##type value = *(const tt_##type *)(values.first + i * values.stride); \
-            if (wanted && !wanted[i]) \
-                continue; \
-            if (__builtin_expect((uint64_t)bin >= (uint64_t)length, 0)) \
-                stray = stray < 0 ? i : stray; \
-            else \
-                sums[bin].domain = tt_SUM_##domain(sums[bin].domain, (tt_##domain)value); \
-        } \
-        return stray; \
+#define BIN_IN(type, domain, Index)                                                                \
+    TT_FN int64_t add_##type##_##Index(tt_word *restrict sums, int64_t length, tt_spaced bins,     \
+                                       tt_spaced values, const int32_t *wanted, int64_t n)         \
+    {                                                                                              \
+        int64_t stray = -1;                                                                        \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)                                    \
+        {                                                                                          \
+            const int64_t bin = *(const tt_##Index *)(bins.first + i * bins.stride);               \
+            const tt_##type value = *(const tt_##type *)(values.first + i * values.stride);        \
+            if (wanted && !wanted[i])                                                              \
+                continue;                                                                          \
+            if (__builtin_expect((uint64_t)bin >= (uint64_t)length, 0))                            \
+                stray = stray < 0 ? i : stray;                                                     \
+            else                                                                                   \
+                sums[bin].domain = tt_SUM_##domain(sums[bin].domain, (tt_##domain)value);          \
+        }                                                                                          \
+        return stray;                                                                              \
+    }                                                                                              \
+    static int64_t bin_##type##_##Index(tt_word *sums, int64_t length, tt_spaced bins,             \
+                                        tt_spaced values, const int32_t *wanted, int64_t n)        \
+    {                                                                                              \
+        const tt_##type first = *(const tt_##type *)values.first;                                  \
+        return values.stride || wanted                                                             \
+                   ? add_##type##_##Index(sums, length, bins, values, wanted, n)                   \
+                   : add_##type##_##Index(sums, length, bins,                                      \
+                                          (tt_spaced){(const char *)&first, 0}, NULL, n);          \
     }
 
 /* clang-format off */
@@ -228,11 +245,11 @@ FOR_VALUES(FOLDS, 0)
     return largest;
 }
 
-/* Adding and taking away a power of two that is 2 TT_TILE times the largest value rounds all values
- * to one grid, on which their sum is exact in any order (Rump, Ogita and Oishi's extraction). What
- * is left goes on a finer grid in the same pass, which for most data leaves nothing. Meanwhile the
- * memory at `next` is fetched, as the next tile most likely lies there. `n` is a multiple of LANES.
- */
+/* A running sum that starts at 3 TT_TILE times the largest value or more keeps its exponent, so it
+ * rounds all values to one grid, on which their sum is exact in any order (Demmel and Nguyen's
+ * extraction). What is left goes on a finer grid in the same pass, which for most data leaves
+ * nothing. Meanwhile the memory at `next` is fetched, as the next tile most likely lies there. `n`
+ * is a multiple of LANES. */
 static void exact_sum_of(tt_accumulator *sum, const tt_f64 *x, int64_t n, const char *next,
                          int64_t size)
 {
@@ -243,26 +260,31 @@ static void exact_sum_of(tt_accumulator *sum, const tt_f64 *x, int64_t n, const 
         const tt_i64 exponent = (largest_magnitude(x, n) >> 52) + HEADROOM;
         if (exponent <= FINER || exponent >= LARGEST_EXPONENT)
             break;
-        const tt_f64 coarse = tt_f64_from_bits((tt_u64)exponent << 52),
-                     fine = tt_f64_from_bits((tt_u64)(exponent - FINER) << 52);
-        tt_f64 high[LANES] = {0}, low[LANES] = {0};
+        const tt_f64 coarse = 1.5 * tt_f64_from_bits((tt_u64)exponent << 52),
+                     fine = 1.5 * tt_f64_from_bits((tt_u64)(exponent - FINER) << 52);
+        tt_f64 high[LANES], low[LANES];
+        for (int k = 0; k < LANES; k++)
+            high[k] = coarse, low[k] = fine;
         tt_u64 left[LANES] = {0};
         for (int64_t i = 0; i < n; i += LANES) {
             for (int64_t line = 0; line < LANES * (int64_t)sizeof *x; line += TT_CACHE_LINE)
                 __builtin_prefetch(next + i * size + line);
-            TT_SIMD
-            for (int k = 0; k < LANES; k++) {
-                const tt_f64 upper = (coarse + x[i + k]) - coarse, below = x[i + k] - upper;
-                const tt_f64 lower = (fine + below) - fine;
-                high[k] += upper;
-                low[k] += lower;
-                rest[i + k] = below - lower;
+            NO_ALIASING for (int k = 0; k < LANES; k++)
+            {
+                const tt_f64 upper = high[k] + x[i + k], below = x[i + k] - (upper - high[k]);
+                const tt_f64 lower = low[k] + below;
+                rest[i + k] = below - (lower - low[k]);
+                high[k] = upper;
+                low[k] = lower;
                 left[k] |= tt_f64_bits(rest[i + k]);
             }
         }
         tt_u64 any = 0;
-        for (int k = 0; k < LANES; k++)
+        for (int k = 0; k < LANES; k++) {
             any |= left[k] << 1;
+            high[k] -= coarse;
+            low[k] -= fine;
+        }
         tt_exact_add(sum, fold_SUM_f64(0, high, NULL, LANES));
         tt_exact_add(sum, fold_SUM_f64(0, low, NULL, LANES));
         if (!any)

@@ -39,7 +39,7 @@ typedef struct tt_chain_loops {
     tt_fused_loop *products[TT_ARITHMETIC][TT_VALUE_TYPES]; /* a * b + c * d, or with - */
     /* Of whole complex numbers, by the type of their parts: a * b, with b complex or real. */
     tt_map_loop *complex_product[TT_VALUE_TYPES][2];
-    tt_fused_loop *choose[2][TT_VALUE_TYPES];               /* a < b ? c : d, or with <= */
+    tt_fused_loop *choose[2][TT_VALUE_TYPES]; /* a < b ? c : d, or with <= */
 
     tt_load_loop *load[TUTTI_TYPE_COUNT];
     /* Copies the elements with given numbers, by the logarithm of their size and by whether the
@@ -56,6 +56,7 @@ typedef struct tt_chain_loops {
     /* The place of the first value that equals a fold's, or else 0. */
     int64_t (*find[TT_VALUE_TYPES])(const void *values, tt_word wanted, int64_t n);
     void (*exact_sum[TT_VALUE_TYPES])(tt_accumulator *sum, const void *values, int64_t n);
+    void (*repeat)(char *out, uint64_t word, int64_t bytes);
     void (*count_up)(int64_t *out, int64_t first, int64_t step, int64_t n);
     /* All the values of `n` blocks in a row. */
     void (*blocks[TT_VARIATE_COUNT])(void *out, uint64_t seed, uint64_t draw, uint64_t first,
@@ -67,10 +68,13 @@ typedef struct tt_chain_loops {
                                      const uint64_t *positions, const void *a, const void *b,
                                      int64_t n);
     /* Returns the fold of `before` and all `n` values. */
-    tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, int64_t out_stride, const void *in, int64_t in_stride, tt_word before, bool exclusive, int64_t n);
+    tt_word (*scan[TT_FOLD_ARGMIN][TT_VALUE_TYPES])(void *out, int64_t out_stride, const void *in,
+                                                    int64_t in_stride, tt_word before,
+                                                    bool exclusive, int64_t n);
     /* Adds the `wanted` values, or all, to f64 or 64-bit integer sums. Returns the place of one
      * whose bin, an i64 or an i32, is out of range; or -1. */
-    int64_t (*bin[TT_VALUE_TYPES][2])(tt_word *sums, int64_t length, tt_spaced bins, tt_spaced values, const int32_t *wanted, int64_t n);
+    int64_t (*bin[TT_VALUE_TYPES][2])(tt_word *sums, int64_t length, tt_spaced bins,
+                                      tt_spaced values, const int32_t *wanted, int64_t n);
 } tt_chain_loops;
 
 /* The loops that collectives reduce with, by the type that they accumulate in. */

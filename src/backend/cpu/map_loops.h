@@ -11,6 +11,12 @@
     X(U32, u32, __VA_ARGS__) X(I64, i64, __VA_ARGS__) X(U64, u64, __VA_ARGS__)
 #define FOR_VALUES(X, ...) FOR_REALS(X, __VA_ARGS__) FOR_INTEGERS(X, __VA_ARGS__)
 
+#ifdef __clang__
+#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define NO_ALIASING _Pragma("GCC ivdep")
+#endif
+
 #define MAP_LOOP(loop, Out, A, B, expression)                                                      \
     static void loop(void *out, const void *first, const void *second, const void *third,          \
                      int64_t n)                                                                    \

@@ -133,12 +133,6 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
         ((tt_f64 *)values)[i] = tt_exact_round_f64(&ELEMENT(accumulator, elements, stride));
 }
 
-#ifdef __clang__
-#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define NO_ALIASING _Pragma("GCC ivdep")
-#endif
-
 /* The compiler turns these into permutations of vectors, for the numbers of fields that are listed.
  * Where some fields must stay as they are, records go through a block and a masked copy. */
 #define RECORDS(name, FIELDS)                                                                      \
@@ -195,6 +189,15 @@ static void load_accumulator(void *values, const void *elements, int64_t stride,
 #define FOR_RECORDS(X)                                                                             \
     X(u32, 2) X(u32, 3) X(u32, 4) X(u32, 8) X(u64, 2) X(u64, 3) X(u64, 4) X(u64, 8)
 FOR_RECORDS(RECORDS)
+
+static void repeat(char *out, uint64_t word, int64_t bytes)
+{
+    const int64_t whole = bytes & ~(SIZE(u64) - 1);
+    for (int64_t at = 0; at < whole; at += SIZE(u64))
+        memcpy(out + at, &word, sizeof word);
+    if (whole < bytes)
+        memcpy(out + whole, &word, (size_t)(bytes - whole));
+}
 
 static void count_up(int64_t *out, int64_t first, int64_t step, int64_t n)
 {

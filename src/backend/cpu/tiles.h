@@ -41,6 +41,7 @@ typedef struct tt_cell {
 /* What is written to an operand. */
 typedef struct tt_sink {
     tt_ref value[2], condition; /* cells, or none */
+    bool fills;                 /* dense memory, with one value that is not spread for it */
     tt_fold_loop *fold;
     tutti_type type;           /* that it is given */
     const tt_operand *indices; /* of an argmin or an argmax that needs no cell for them */

@@ -35,7 +35,11 @@ static void find_last_uses(tt_tiles *tiles)
         for (int k = 0; k < TT_CELL_ARGUMENTS && cells[n].readers; k++)
             note_use(&cells[cells[n].arg[k]], (int32_t)n, cells[n].uniform);
     TT_EACH (sink, &tiles->sinks) {
-        note_use(&cells[sink->value[0]], INT32_MAX, false);
+        const tt_operand *target = &tiles->chain->operands.at[sink - tiles->sinks.at];
+        const tt_cell *value = &cells[sink->value[0]];
+        sink->fills = target->role == TT_ELEMENTS && value->uniform && !sink->condition &&
+                      target->step[TT_INNER] == tt_size_of(value->type);
+        note_use(&cells[sink->value[0]], INT32_MAX, sink->fills);
         note_use(&cells[sink->value[1]], INT32_MAX, false);
         note_use(&cells[sink->condition], INT32_MAX, false);
     }
@@ -79,8 +83,7 @@ static void skip_copies(tt_tiles *tiles)
                          (cell->last_use < INT32_MAX || !is_updated(chain, source));
         tiles->loads_uniform |= cell->uniform;
     }
-    TT_EACH_BIT(o, tiles->stored)
-    {
+    TT_EACH_BIT (o, tiles->stored) {
         const tt_operand *operand = &chain->operands.at[o];
         const tt_ref n = tiles->sinks.at[o].value[0];
         tt_cell *cell = &tiles->cells.at[n];
@@ -130,11 +133,11 @@ static size_t assign_rooms(tt_tiles *tiles)
  * TT_TILE. */
 static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
 {
-    enum { L1_BYTES = 28 << 10, LEAST = 256 };
+    enum { L1_BYTES = 28 << 10, LEAST = 256, LONGEST = 1 << 17 };
     const tt_chain *chain = tiles->chain;
     const int64_t passes = (int64_t)tiles->varying.count + (int64_t)tiles->records.count +
                            __builtin_popcountll(tiles->reduced | tiles->stored);
-    int64_t bytes = room_bytes, most = TT_WIDEST_TILE;
+    int64_t bytes = room_bytes, most = tiles->reduced ? TT_WIDEST_TILE : LONGEST;
     TT_EACH (cell, &tiles->cells)
         most = cell->readers && tt_node_draws(cell->node) ? TT_TILE : most;
     TT_EACH (operand, &chain->operands) {
@@ -142,7 +145,7 @@ static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
             bytes += tt_min(llabs(operand->step[TT_INNER]), tt_size_of(operand->view.type));
         most = operand->fold == TT_FOLD_EXACT_SUM ? TT_TILE : most;
     }
-    const int64_t width = tt_clamp(L1_BYTES / tt_max(bytes, 1), LEAST, most);
+    const int64_t width = bytes ? tt_clamp(L1_BYTES / bytes, LEAST, most) : most;
     return tt_min(chain->loop[TT_INNER], width / LEAST * LEAST);
 }
 

@@ -48,8 +48,7 @@ static void *sums_of(const tt_tiles *tiles, size_t o)
 
 void tt_reductions_begin(tt_tiles *tiles)
 {
-    TT_EACH_BIT(o, tiles->reduced)
-    {
+    TT_EACH_BIT (o, tiles->reduced) {
         const tt_operand *operand = &tiles->chain->operands.at[o];
         const int64_t words = words_of(operand);
         tiles->sinks.at[o].partial = operand->identity;
@@ -60,9 +59,10 @@ void tt_reductions_begin(tt_tiles *tiles)
 
 static tt_spaced values_of(const tt_tiles *tiles, const tt_cell *cell)
 {
-    return (tt_spaced){cell->values,
-                       cell->in_place ? tiles->chain->operands.at[cell->node->operand].step[TT_INNER]
-                                      : tt_size_of(cell->type)};
+    if (cell->in_place)
+        return (tt_spaced){cell->values,
+                           tiles->chain->operands.at[cell->node->operand].step[TT_INNER]};
+    return (tt_spaced){cell->values, cell->uniform ? 0 : tt_size_of(cell->type)};
 }
 
 static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
@@ -74,10 +74,10 @@ static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
     const int32_t *wanted = tiles->cells.at[sink->condition].values;
     const int64_t length = bins->view.axis[0].extent;
     const bool exact = bins->fold == TT_FOLD_EXACT_SUM;
-    int64_t stray = exact
-                        ? -1
-                        : tiles->loops->bin[value->type][bin->type == TUTTI_I64](
-                              sums_of(tiles, o), length, values_of(tiles, bin), values_of(tiles, value), wanted, count);
+    int64_t stray = exact ? -1
+                          : tiles->loops->bin[value->type][bin->type == TUTTI_I64](
+                                sums_of(tiles, o), length, values_of(tiles, bin),
+                                values_of(tiles, value), wanted, count);
     for (int64_t i = 0; i < count && exact; i++) {
         if (wanted && !wanted[i])
             continue;
@@ -89,7 +89,10 @@ static void add_to_bins(const tt_tiles *tiles, size_t o, int64_t count)
                                                   : ((const double *)value->values)[i]);
     }
     if (stray >= 0)
-        tt_cpu_fault(tiles->fault, TT_FAULT_BIN, bins->site, tt_cell_index(bin, stray * values_of(tiles, bin).stride / tt_size_of(bin->type)), length);
+        tt_cpu_fault(
+            tiles->fault, TT_FAULT_BIN, bins->site,
+            tt_cell_index(bin, stray * values_of(tiles, bin).stride / tt_size_of(bin->type)),
+            length);
 }
 
 /* A tile is searched only if its extreme would win at its first index. */
@@ -111,8 +114,7 @@ static void pick(const tt_tiles *tiles, size_t o, char *const *corners, int64_t 
 
 void tt_reductions_add(tt_tiles *tiles, char *const *corners, int64_t rows, int64_t width)
 {
-    TT_EACH_BIT(o, tiles->reduced)
-    {
+    TT_EACH_BIT (o, tiles->reduced) {
         tt_sink *sink = &tiles->sinks.at[o];
         const tt_cell *first = &tiles->cells.at[sink->value[0]];
         if (sink->indices) {
@@ -149,8 +151,7 @@ static void store_bins(const tt_tiles *tiles, const tt_operand *bins, void *sums
 
 void tt_tiles_end(tt_tiles *tiles)
 {
-    TT_EACH_BIT(o, tiles->reduced)
-    {
+    TT_EACH_BIT (o, tiles->reduced) {
         const tt_operand *result = &tiles->chain->operands.at[o];
         const tt_sink *sink = &tiles->sinks.at[o];
         if (sink->fold)

@@ -191,9 +191,14 @@ static uint64_t repeated(const tt_cell *cell)
     }
 }
 
-static bool is_one_byte(const tt_cell *cell)
+static void fill(const tt_tiles *tiles, char *to, const tt_cell *cell, int64_t count)
 {
-    return cell->uniform && repeated(cell) >> 8 == repeated(cell) << 8 >> 8;
+    const uint64_t word = repeated(cell);
+    const int64_t bytes = count * tt_size_of(cell->type);
+    if (word >> 8 == word << 8 >> 8)
+        memset(to, (unsigned char)word, (size_t)bytes);
+    else
+        tiles->loops->repeat(to, word, bytes);
 }
 
 static void store(const tile *whole, size_t o)
@@ -206,7 +211,7 @@ static void store(const tile *whole, size_t o)
     for (int part = 0; part < 2 && sink->value[part]; part++) {
         const tt_cell *cell = &t->cells[sink->value[part]];
         const int64_t size = tt_size_of(cell->type);
-        const bool by_columns = !mask && goes_by_columns(t);
+        const bool by_columns = !mask && !sink->fills && goes_by_columns(t);
         for (int64_t column = 0; by_columns && column < t->width; column++)
             tt_cpu_copy_run(t->corner[o] + part_offset(target, part) + column * step,
                             target->step[TT_ROW], tt_advance(cell->values, column * size),
@@ -217,8 +222,8 @@ static void store(const tile *whole, size_t o)
             if (mask)
                 t->tiles->loops->store[tt_part_type(target->view.type, part)](
                     to, step, from, mask + first, t->width);
-            else if (step == size && is_one_byte(cell))
-                memset(to, *from, (size_t)(t->width * size));
+            else if (sink->fills)
+                fill(t->tiles, to, cell, t->width);
             else
                 tt_cpu_copy_run(to, step, from, size, size, t->width);
         }
@@ -309,11 +314,9 @@ static void settle_uniforms(tt_tiles *tiles)
         if (!cell->uniform || !cell->readers)
             continue;
         evaluate(&t, cell);
-        const uint64_t word = repeated(cell);
         if (cell->spread)
-            tiles->loops->load[TUTTI_U64](
-                cell->room, &word, 0,
-                (tiles->rows * tiles->width * tt_size_of(cell->type) + 7) / 8);
+            tiles->loops->repeat(cell->room, repeated(cell),
+                                 tiles->rows * tiles->width * tt_size_of(cell->type));
     }
     tiles->settled = !tiles->loads_uniform;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Every processor has vectors of this size, and can interleave two. */
-enum { VECTOR = 16 };
+enum { VECTOR = 16, AHEAD = 16 };
 typedef uint8_t of_1 __attribute__((vector_size(VECTOR)));
 typedef uint16_t of_2 __attribute__((vector_size(VECTOR)));
 typedef uint32_t of_4 __attribute__((vector_size(VECTOR)));
@@ -59,8 +59,9 @@ TT_FN void transpose_square(char *to, int64_t to_step, const char *from, int64_t
         memcpy(to + k * to_step, &rows[k], VECTOR);
 }
 
-/* Blocks stay in L1 while all of their cache lines are used. The last square along an axis steps
- * back to fit. */
+/* A strip of columns stays in L1 while all of its cache lines are used. Its short rows are more
+ * than the processor foresees, so they are fetched ahead. The last square along an axis steps back
+ * to fit. */
 TT_FN void transpose_blocks(const tt_transposition *t, int64_t size)
 {
     const int64_t n = VECTOR / size, block = tt_max(32, TT_CACHE_LINE / size), rows = t->rows,
@@ -68,13 +69,20 @@ TT_FN void transpose_blocks(const tt_transposition *t, int64_t size)
     char *to = t->to;
     const char *from = t->from;
     for (int64_t left = 0; left < columns; left += block)
-        for (int64_t top = 0; top < rows; top += block)
-            for (int64_t r = top; r < tt_min(top + block, rows); r += n)
-                for (int64_t c = left; c < tt_min(left + block, columns); c += n) {
-                    const int64_t row = tt_min(r, rows - n), column = tt_min(c, columns - n);
-                    transpose_square(to + row * to_step + column * size, to_step,
-                                     from + column * from_step + row * size, from_step, size);
-                }
+        for (int64_t r = 0; r < rows; r += n) {
+            const int64_t row = tt_min(r, rows - n), right = tt_min(left + block, columns);
+            for (int64_t k = 0; k < n && row + AHEAD + n <= rows; k++)
+                for (int64_t byte = 0; byte <= block * size; byte += TT_CACHE_LINE)
+                    __builtin_prefetch(
+                        tt_advance(to, (row + AHEAD + k) * to_step + left * size + byte), 1);
+            int64_t c = left;
+            for (; c + n <= right; c += n)
+                transpose_square(to + row * to_step + c * size, to_step,
+                                 from + c * from_step + row * size, from_step, size);
+            if (c < right)
+                transpose_square(to + row * to_step + (right - n) * size, to_step,
+                                 from + (right - n) * from_step + row * size, from_step, size);
+        }
 }
 
 void tt_cpu_transpose(const tt_transposition *t)
