@@ -4,6 +4,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { N = 1237 }; /* several tiles, and no multiple of a vector */
@@ -162,6 +163,57 @@ static void narrow_integers_are_promoted(void **state)
         check_narrow(type, type, 1);
         check_narrow(type, TUTTI_I32, 1);
         check_narrow(type, type ^ 2, 3);
+    }
+}
+
+static char *write_expression(char *text, int depth, uint64_t *seed)
+{
+    static const char *const leaves[] = {"a", "b",   "a",   "b",  "p",    "0",
+                                         "1", "127", "200", "-2", "40000"};
+    /* Each @ is another expression. */
+    static const char *const forms[] = {
+        "(@ + @)",   "(@ - @)",   "(@ * @)", "(@ & @)",        "(@ | @)",     "(@ ^ @)",
+        "(- @)",     "(~@)",      "(@ < @)", "(@ >= @)",       "(@ == @)",    "(@ && @)",
+        "min(@, @)", "max(@, @)", "u8(@)",   "i8(@)",          "(@ ? @ : @)", "i16(@)",
+        "u16(@)",    "u32(@)",    "i64(@)",  "(@ > @ ? @ : @)"};
+    if (depth == 0 || choose(seed, 5) == 0)
+        return stpcpy(text, leaves[choose(seed, COUNT_OF(leaves))]);
+    for (const char *form = forms[choose(seed, COUNT_OF(forms))]; *form; form++)
+        if (*form == '@')
+            text = write_expression(text, depth - 1, seed);
+        else
+            *text++ = *form;
+    *text = '\0';
+    return text;
+}
+
+/* The wide zip converts through f64, which leaves no narrow value to start from. */
+static void random_narrow_expressions_match_wide_ones(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int trial = 0; trial < (on_gpu() ? 4 : 500); trial++) {
+        const tutti_type type = (tutti_type)choose(&seed, 4), out = (tutti_type)choose(&seed, 5);
+        const tutti_view x = numbers(type, 1, 0, 65536),
+                         y = numbers(type, 2, -3, trial % 2 ? 3 : 65536);
+        const uint16_t parameter = (uint16_t)choose(&seed, 65536);
+        char expression[2048], text[sizeof expression + 128];
+        tutti_view z[2], total[2];
+        (void)write_expression(expression, 3, &seed);
+        describe("%s of %s", expression, tutti_type_name(type));
+        for (int wide = 0; wide < 2; wide++) {
+            z[wide] = allocate(TUTTI_MEMORY, out, N);
+            total[wide] = allocate(TUTTI_MEMORY, TUTTI_I64, 1);
+            (void)snprintf(text, sizeof text, "%s; e = %s; z = e + 0 * (a + b); total = %s(e)",
+                           wide ? "a = i32(f64(x)); b = i32(f64(y))" : "a = x; b = y", expression,
+                           (const char *[]){"sum", "min", "argmax"}[trial % 3]);
+            OK(tutti_zip(rec, text, V(x), V(y), tutti_arg_view("z", z[wide]),
+                         tutti_arg_view("total", total[wide]),
+                         tutti_arg_param("p", type, &parameter)));
+        }
+        assert_memory_equal(fetch(z[0]), fetch(z[1]), N * tutti_type_size(out));
+        assert_memory_equal(fetch(total[0]), fetch(total[1]), sizeof(int64_t));
+        release_all();
     }
 }
 
@@ -503,10 +555,11 @@ static void mistakes_are_pointed_at(void **state)
 }
 
 SUITE(zip, TEST(real_functions), TEST(integer_operators), TEST(complex_numbers),
-      TEST(narrow_integers_are_promoted), TEST(narrow_integers_are_reduced_whole),
-      TEST(each_of_two_operations_rounds), TEST(complex_products_do_not_depend_on_the_layout),
-      TEST(what_c_leaves_undefined), TEST(literals_keep_f32_arithmetic_in_f32),
-      TEST(small_floats_round_to_nearest_even), TEST(statements_run_in_order_for_each_element),
+      TEST(narrow_integers_are_promoted), TEST(random_narrow_expressions_match_wide_ones),
+      TEST(narrow_integers_are_reduced_whole), TEST(each_of_two_operations_rounds),
+      TEST(complex_products_do_not_depend_on_the_layout), TEST(what_c_leaves_undefined),
+      TEST(literals_keep_f32_arithmetic_in_f32), TEST(small_floats_round_to_nearest_even),
+      TEST(statements_run_in_order_for_each_element),
       TEST(views_of_four_axes_and_their_coordinates), TEST(reductions),
       TEST(a_sum_of_f32_does_not_overflow_on_the_way), TEST(look_ups_are_checked),
       TEST(a_selected_field_keeps_its_coordinates), TEST(mistakes_are_pointed_at));
