@@ -4,6 +4,7 @@
 
 /* A larger kernel runs out of registers, and takes long to compile. */
 enum { LOOK_BACK = 16, MOST_NODES = 1024, MOST_OPERANDS = 32 };
+enum { MOST_UNRELATED = 2048 };
 
 static const void *live_count(const tt_chain *chain)
 {
@@ -198,7 +199,9 @@ static const char *find_obstacle(const tutti_program *program, size_t first, siz
                              tt_op_stage(&ops[last], 0), &related);
     if (misfit)
         return misfit;
-    if (!related && !plain)
+    /* On the CPU, joining such chains saves only a call, and makes the tiles of both smaller. */
+    if (!related && (!plain || (!program->rec->session->backend->device &&
+                                tt_view_count(&ops[last].chain->shape) > MOST_UNRELATED)))
         return "they share no view";
     if (!related && !neighbours)
         return "they share no view, and other ops lie between them";

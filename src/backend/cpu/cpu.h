@@ -6,8 +6,6 @@
 #include "backend/cpu/loops.h"
 #include "core/plan_cache.h"
 
-typedef struct tt_fftw_plan tt_fftw_plan;
-
 typedef struct tt_cpu {
     tt_backend base;
     tt_arena arena;
