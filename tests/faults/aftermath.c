@@ -1,10 +1,10 @@
 /* What holds after a failure, and in any order of destruction. */
+/* First, as its parameters would shadow the harness's globals. */
+#include "collective/comm.h"
+
 #include "harness.h"
 
-#include <signal.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 static void aftermath_allows_a_new_communicator(void **state)
 {
@@ -22,22 +22,41 @@ static void aftermath_allows_a_new_communicator(void **state)
     OK(tutti_comm_destroy(comm));
 }
 
-static void stall(int signal)
+static void await_alarm(const tutti_comm *comm)
 {
-    (void)signal;
-    sleep(3);
+    while (!comm->troubled)
+        pause_for(1e-3);
 }
 
-/* Makes this thread stall in a moment, wherever it is then. */
-static timer_t arrange_stall(void)
+/* The odd rank's calls would need no other rank, and so would never wait. */
+static void aftermath_answers_calls_that_do_not_wait(void **state)
 {
-    timer_t timer;
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
-    event._sigev_un._tid = gettid();
-    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stall}, NULL), 0);
-    assert_int_equal(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
-    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100000000}, NULL);
-    return timer;
+    (void)state;
+    for (mode how = ALONE; how < MODES; how++) {
+        const step s = make_step(fresh_comm(), ALONE);
+        tutti_program *program = NULL;
+        OK(tutti_record_begin(rec));
+        if (odd)
+            OK(tutti_send(rec, s.comm, s.x, ranks - 2));
+        if (rank == ranks - 2)
+            OK(tutti_recv(rec, s.comm, s.x, ranks - 1));
+        OK(tutti_record_end(rec, &program));
+        MPI_Barrier(MPI_COMM_WORLD);
+        set_deadlines(world, rank == 0 ? 0.01 : 120, 0);
+        if (!odd)
+            REFUSED(run_step(&s), TUTTI_ERR_TIMEOUT, "has waited");
+        set_deadlines(world, 120, 0);
+        await_alarm(s.comm);
+        if (how == GROUPED)
+            OK(tutti_group_begin(rec, NULL));
+        REFUSED(how == RECORDED && odd ? tutti_replay(program)
+                                       : tutti_send(rec, s.comm, s.x, ranks - 2),
+                TUTTI_ERR_TIMEOUT, "has waited");
+        if (how == GROUPED)
+            REFUSED(tutti_group_end(rec), TUTTI_ERR_TIMEOUT, "has waited");
+        bury(s.comm, TUTTI_ERR_TIMEOUT);
+        OK(tutti_program_destroy(program));
+    }
 }
 
 /* Rank 0 stalls inside a long send. The receive, which MPI then matches and cannot cancel, times
@@ -50,9 +69,9 @@ static void abandon_a_receive(memory_kind kind)
     tutti_comm *comm = fresh_comm();
     memset(data.data, rank == 0, COUNT);
     if (rank == 0) {
-        timer_t timer = arrange_stall();
+        stall_soon(3);
         (void)tutti_send(rec, comm, data, ranks - 1);
-        timer_delete(timer);
+        call_off_stall();
     } else if (odd) {
         pause_for(0.4);
         set_deadlines(world, 0.4, 0);
@@ -84,6 +103,46 @@ static void aftermath_leaves_an_abandoned_receive_no_way_in(void **state)
     abandon_a_receive(HOST_MEMORY);
 }
 
+/* Like an MPI that pins pages for RDMA, and keeps them until it sees their address given up. */
+static const char *pinned;
+
+static void pin(const char *data)
+{
+    pinned = data;
+}
+
+static void unpin(const char *first, size_t bytes)
+{
+    if ((uintptr_t)pinned - (uintptr_t)first < bytes)
+        pinned = NULL;
+}
+
+static void require_unpinned(const char *data)
+{
+    if (data == pinned)
+        FAIL("MPI would write to the pages of memory that was freed");
+}
+
+static void freed_memory_leaves_mpi_no_stale_pages(void **state)
+{
+    (void)state;
+    if (on_gpu() || tutti_comm_capabilities(world)->islands == 1)
+        skip();
+    spy.forget_pages = unpin;
+    for (int round = 0; round < 2; round++) {
+        tutti_view data;
+        OK(tutti_alloc(world, TUTTI_U8, 1 << 26, &data));
+        const tutti_view part = tutti_view_slice(data, 0, 0, 200000);
+        spy.receive = round ? require_unpinned : pin;
+        if (rank == 0 || odd)
+            OK(odd ? tutti_recv(rec, world, part, 0) : tutti_send(rec, world, part, ranks - 1));
+        spy.receive = NULL;
+        assert_true(!odd || round || pinned);
+        OK(tutti_free(world, data));
+    }
+    spy.forget_pages = NULL;
+}
+
 static void destruction_in_any_order(void **state)
 {
     (void)state;
@@ -105,5 +164,6 @@ static void destruction_in_any_order(void **state)
     OK(tutti_comm_destroy(child));
 }
 
-SUITE(aftermath, TEST(aftermath_allows_a_new_communicator),
+SUITE(aftermath, TEST(aftermath_answers_calls_that_do_not_wait),
+      TEST(freed_memory_leaves_mpi_no_stale_pages), TEST(aftermath_allows_a_new_communicator),
       TEST(aftermath_leaves_an_abandoned_receive_no_way_in), TEST(destruction_in_any_order));
