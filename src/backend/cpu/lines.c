@@ -199,6 +199,16 @@ static tt_grid_way choose_way_out(const tt_cpu_lines *task)
     return task->bytes > LARGEST_CACHE ? TT_PAST_CACHES : TT_TO_MEMORY;
 }
 
+/* Whether a chain that stores its line as it is can just as well load it from there. */
+static bool can_read_back(const tt_chain *chain, const tt_operand *stored)
+{
+    TT_EACH (other, &chain->operands)
+        if (other != stored && tt_operand_has_memory(other) &&
+            tt_view_overlap(&other->view, &stored->view))
+            return false;
+    return true;
+}
+
 static bool suits_fftw(const tt_cpu_lines *task, int s)
 {
     const tt_cpu_stage *own = &task->stage[s];
@@ -210,9 +220,9 @@ static bool suits_fftw(const tt_cpu_lines *task, int s)
     const uint64_t offsets =
         (uintptr_t)memory->view.data |
         (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
-    return !is_streamed(task) && !task->across && !own->factor &&
-           !task->lines->blocking[s > 0].length && !destroys && !in_place && offsets % 16 == 0 &&
-           memory->step[INNER] == size &&
+    return can_read_back(task->lines->stage[s], memory) && !is_streamed(task) && !task->across &&
+           !own->factor && !task->lines->blocking[s > 0].length && !destroys && !in_place &&
+           offsets % 16 == 0 && memory->step[INNER] == size &&
            (task->tile_lines == 1 ||
             memory->step[ROW] == task->lines->stage[s]->loop[INNER] * size);
 }
@@ -330,8 +340,8 @@ tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lin
     TT_TRY(hold_plans(cpu, task));
     for (int s = 0; s < lines->stages; s++) {
         tt_cpu_stage *own = &task->stage[s];
-        own->direct = own->copied && !own->computes &&
-                      (task->kind != TT_FFTW_ON_TILES || suits_fftw(task, s));
+        own->direct =
+            own->copied && (task->kind == TT_FFTW_ON_TILES ? suits_fftw(task, s) : !own->computes);
         TT_TRY(own->computes ? prepare_chain(cpu, task, s) : TUTTI_OK);
     }
     for (int side = TT_IN; side <= TT_OUT; side++) {

@@ -50,20 +50,6 @@ static void scale_tile(const tt_cpu_lines *task, int s, const tt_lines_place *p)
     }
 }
 
-static void run_chain(tt_cpu_lines *task, int s, const tt_lines_place *p)
-{
-    tt_cpu_stage *own = &task->stage[s];
-    const tt_chain *whole = task->lines->stage[s];
-    char *corners[TT_MAX_OPERANDS];
-    for (size_t o = 0; o < whole->operands.count; o++)
-        corners[o] =
-            tt_operand_is_line(&whole->operands.at[o])
-                ? own->operands.at[o].view.data
-                : corner_of(whole->operands.at[o].view.data, whole->operands.at[o].step, p);
-    tt_tiles_run_plane(&own->tiles, corners, task->across ? whole->loop[INNER] : p->lines,
-                       task->across ? p->lines : whole->loop[INNER]);
-}
-
 /* Whether a transform takes a stage's memory in place of a tile. FFTW's plan is for a full one. */
 static bool is_direct(const tt_cpu_lines *task, int s, const tt_lines_place *p)
 {
@@ -71,6 +57,22 @@ static bool is_direct(const tt_cpu_lines *task, int s, const tt_lines_place *p)
     return task->stage[s].direct &&
            (task->kind == TT_IN_LANES ||
             (p->lines == task->tile_lines && end->length == end->elements && !*end->block.at));
+}
+
+static void run_chain(tt_cpu_lines *task, int s, const tt_lines_place *p)
+{
+    tt_cpu_stage *own = &task->stage[s];
+    const tt_chain *whole = task->lines->stage[s];
+    char *corners[TT_MAX_OPERANDS];
+    for (size_t o = 0; o < whole->operands.count; o++) {
+        const tt_operand *operand = &whole->operands.at[o];
+        if (operand->role == TT_LINE_IN && is_direct(task, s, p))
+            operand = own->copied;
+        corners[o] = tt_operand_is_line(operand) ? own->operands.at[o].view.data
+                                                 : corner_of(operand->view.data, operand->step, p);
+    }
+    tt_tiles_run_plane(&own->tiles, corners, task->across ? whole->loop[INNER] : p->lines,
+                       task->across ? p->lines : whole->loop[INNER]);
 }
 
 /* Lanes can transform complex lines in place, so those that are only handed on need no copy. */
