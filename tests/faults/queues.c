@@ -76,7 +76,7 @@ static tutti_status spin_while(fate seeming)
     if (seeming == SUSPENDED)
         watch->next_round += 5;
     wait_in_cuda(tutti_recorder_stream(rec));
-    __atomic_fetch_and(lock, ~FUTEX_OWNER_DIED, __ATOMIC_SEQ_CST);
+    __atomic_fetch_and(lock, ~(uint32_t)FUTEX_OWNER_DIED, __ATOMIC_SEQ_CST);
     MPI_Barrier(MPI_COMM_WORLD);
     return tutti_comm_destroy(s.comm);
 }
