@@ -242,6 +242,7 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
     own->chain = *chain;
     own->chain.operands.at = own->operands.at;
     own->chain.loop[ROW] = task->tile_lines;
+    own->flat = !task->across;
     for (size_t o = 0; o < chain->operands.count; o++) {
         tt_operand *operand = &own->operands.at[o];
         *operand = chain->operands.at[o];
@@ -256,9 +257,15 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
             operand->value[0] = operand->value[1] = 0;
         if (task->across)
             swap(&operand->step[INNER], &operand->step[ROW]);
+        own->flat &= !tt_operand_has_shape(operand) ||
+                     operand->step[ROW] == chain->loop[INNER] * operand->step[INNER];
     }
     if (task->across)
         swap(&own->chain.loop[INNER], &own->chain.loop[ROW]);
+    if (own->flat) {
+        own->chain.loop[INNER] *= task->tile_lines;
+        own->chain.loop[ROW] = 1;
+    }
     return tt_tiles_prepare(&own->tiles, cpu, &own->chain);
 }
 

@@ -71,8 +71,12 @@ static void run_chain(tt_cpu_lines *task, int s, const tt_lines_place *p)
         corners[o] = tt_operand_is_line(operand) ? own->operands.at[o].view.data
                                                  : corner_of(operand->view.data, operand->step, p);
     }
-    tt_tiles_run_plane(&own->tiles, corners, task->across ? whole->loop[INNER] : p->lines,
-                       task->across ? p->lines : whole->loop[INNER]);
+    const int64_t length = whole->loop[INNER];
+    if (own->flat)
+        tt_tiles_run_plane(&own->tiles, corners, 1, p->lines * length);
+    else
+        tt_tiles_run_plane(&own->tiles, corners, task->across ? length : p->lines,
+                           task->across ? p->lines : length);
 }
 
 /* Lanes can transform complex lines in place, so those that are only handed on need no copy. */

@@ -14,6 +14,7 @@ typedef struct tt_cpu_stage {
     bool direct;              /* the transform uses that memory as it lies */
     bool passes;              /* between two transforms, it hands the line on as it is */
     bool computes;            /* the chain does more than that */
+    bool flat;                /* and takes the lines of a tile as one row */
     /* The rest of the chain, with its lines as operands in the tiles. It borrows its nodes. */
     tt_chain chain;
     TT_VECTOR(tt_operand) operands;
