@@ -60,7 +60,7 @@ static void mark(tt_chain *chain, renumbering *map)
             map->node[operand->value[0]] = map->node[operand->value[1]] =
                 map->node[operand->condition] = 1;
     }
-    for (size_t n = chain->nodes.count - 1; n > 0; n--) {
+    for (size_t n = chain->nodes.count; n-- > 1;) {
         const tt_node *node = &chain->nodes.at[n];
         if (!map->node[n])
             continue;

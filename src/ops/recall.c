@@ -102,7 +102,8 @@ static tutti_status list_views(tt_memo *memo, const tt_key *key, bool *fits)
     for (size_t v = 0; v < key->views && *fits; v++) {
         const uintptr_t address = key->address[v];
         const tutti_view view =
-            key->view[v] ? *key->view[v] : tutti_view_array(key->view[v - 1]->live, TUTTI_I64, 1);
+            key->view[v] ? *key->view[v]
+                         : tutti_view_array(tt_advance(NULL, (int64_t)address), TUTTI_I64, 1);
         tt_footprint footprint = {0};
         *fits = !tt_view_measure(&view, &footprint) && footprint.count > 0;
         memo->small &= footprint.count * tt_size_of(view.type) <= SMALL_BYTES;

@@ -66,7 +66,7 @@ static inline void tt_key_add_view(tt_key *key, const tutti_view *view)
 {
     const size_t axes = (size_t)view->axes;
     if (view->temp || view->fault || axes - 1 >= TUTTI_MAX_AXES ||
-        key->views + 2 > TT_COUNT_OF(key->view))
+        key->views + 2 > TT_COUNT_OF(key->address))
         tt_key_spoil(key);
     const bool line =
         axes == 1 && view->axis->offset == 0 && view->axis->global == view->axis->extent;

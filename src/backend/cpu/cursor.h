@@ -18,8 +18,7 @@ static inline void tt_cursor_start(tt_cursor *c, const tutti_view *view, int64_t
         flat = tt_view_collapse(view);
         view = &flat;
     }
-    c->axes = view->axes;
-    c->address = view->data;
+    *c = (tt_cursor){.axes = view->axes, .address = view->data};
     for (int a = view->axes - 1; a >= 0; a--) {
         c->axis[a] = view->axis[a];
         c->at[a] = a && element ? element % view->axis[a].extent : element;

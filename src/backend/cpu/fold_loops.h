@@ -102,6 +102,18 @@ enum { ID_f64 = TT_ID_F64, ID_i64 = TT_ID_I64, ID_u64 = TT_ID_U64 };
     FOLD_LOOP(name##_of_##type, type, domain,                                                      \
               tt_##reduction##_##domain(total, fold_##name##_##type(x, y, n)))
 
+/* Two halves at once, which may share an element, hide the wait for the running result. */
+#define INTEGER_EXTREME(reduction, type, domain)                                                   \
+    INTEGER_FOLD(reduction##_halves, reduction, type, domain, type, reduction##_TERM, x[0])        \
+    static tt_partial reduction##_of_##type(tt_partial partial, const void *a, const void *b,      \
+                                            int64_t n)                                             \
+    {                                                                                              \
+        (void)b;                                                                                   \
+        return reduction##_halves_of_##type(partial, a, (const tt_##type *)a + n / 2, n - n / 2);  \
+    }
+#define MIN_TERM(type, i) tt_MIN_##type(x[i], y[i])
+#define MAX_TERM(type, i) tt_MAX_##type(x[i], y[i])
+
 /* Sums terms of 32 bits with no wider numbers: what the upper halves leave of the wrapped sum is
  * the sum of the lower ones. */
 #define HALVES_SUM(name, type, domain, Term, term)                                                 \
@@ -213,8 +225,8 @@ FOR_REALS(REAL_SUMS, 0)
 
 #define INTEGER_SUMS(type, domain, Running, SUM_BY, DOT_BY)                                        \
     SUM_BY(SUM, type, domain, Running, PLAIN_TERM) DOT_BY(DOT, type, domain, Running, PRODUCT_TERM) \
-    INTEGER_FOLD(MIN, MIN, type, domain, type, PLAIN_TERM, x[0])                                   \
-    INTEGER_FOLD(MAX, MAX, type, domain, type, PLAIN_TERM, x[0]) FIND_IN(type, domain, tt_##type)
+    INTEGER_EXTREME(MIN, type, domain) INTEGER_EXTREME(MAX, type, domain)                          \
+    FIND_IN(type, domain, tt_##type)
 #define WIDE_SUMS(type, domain, SUM_BY)                                                            \
     INTEGER_SUMS(type, domain, type, SUM_BY, SUM_BY)                                               \
     INTEGER_FOLD(PROD, PROD, type, domain, domain, PLAIN_TERM, 1)

@@ -9,7 +9,7 @@
 
 /* With AVX-512's permutations of bytes, one loop serves all small sizes and strides. A vector of
  * dense elements stands for `spacing` vectors of spaced ones. */
-enum { VECTOR = 64, SIZES = 4, MOST_SPACING = 8 };
+enum { VECTOR = 64, SIZES = 4, MOST_SPACING = 8, AHEAD = 2048 };
 
 typedef struct {
     _Alignas(VECTOR) uint8_t pick[VECTOR]; /* where each dense byte lies in its spaced vector */
@@ -48,6 +48,9 @@ TT_FN WITH_VBMI void permute(char *to, int64_t to_spacing, const char *from, int
                                                  _mm512_loadu_si512(from + k * VECTOR));
         if (to_spacing == 1)
             _mm512_storeu_si512(to, dense);
+        /* The processor does not fetch ahead of masked stores. */
+        for (int64_t k = 0; to_spacing > 1 && k < to_spacing; k++)
+            __builtin_prefetch(tt_advance(to, AHEAD + k * VECTOR), 1);
         for (int64_t k = 0; to_spacing > 1 && k < to_spacing; k++)
             _mm512_mask_storeu_epi8(
                 to + k * VECTOR, out->spaced[k],
@@ -87,8 +90,8 @@ static int64_t copy_start(char *to, int64_t to_stride, const char *from, int64_t
     const int shift = __builtin_ctzll((uint64_t)size);
     const int64_t vectors = (count - 1) * size / VECTOR;
     if (vectors < 1 || size != 1 << shift || shift >= SIZES ||
-        !is_near(to_stride, size, from_stride == size ? VECTOR / 4 : VECTOR / 8) || !is_near(from_stride, size, VECTOR / 2) ||
-        !__builtin_cpu_supports("avx512vbmi"))
+        !is_near(to_stride, size, from_stride == size ? VECTOR / 4 : VECTOR / 8) ||
+        !is_near(from_stride, size, VECTOR / 2) || !__builtin_cpu_supports("avx512vbmi"))
         return 0;
     copy_vectors(to, to_stride >> shift, from, from_stride >> shift, shift, vectors);
     return vectors * VECTOR >> shift;
