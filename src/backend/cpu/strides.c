@@ -9,7 +9,7 @@
 
 /* With AVX-512's permutations of bytes, one loop serves all small sizes and strides. A vector of
  * dense elements stands for `spacing` vectors of spaced ones. */
-enum { VECTOR = 64, SIZES = 4, MOST_SPACING = 8, AHEAD = 2048 };
+enum { VECTOR = 64, SIZES = 4, MOST_SPACING = 8, AHEAD = 4096 };
 
 typedef struct {
     _Alignas(VECTOR) uint8_t pick[VECTOR]; /* where each dense byte lies in its spaced vector */
@@ -48,7 +48,10 @@ TT_FN WITH_VBMI void permute(char *to, int64_t to_spacing, const char *from, int
                                                  _mm512_loadu_si512(from + k * VECTOR));
         if (to_spacing == 1)
             _mm512_storeu_si512(to, dense);
-        /* The processor does not fetch ahead of masked stores. */
+        /* The processor fetches too little ahead of one such stream, and nothing of masked stores.
+         */
+        for (int64_t k = 0; from_spacing > 1 && k < from_spacing; k++)
+            __builtin_prefetch(tt_advance(from, AHEAD + k * VECTOR));
         for (int64_t k = 0; to_spacing > 1 && k < to_spacing; k++)
             __builtin_prefetch(tt_advance(to, AHEAD + k * VECTOR), 1);
         for (int64_t k = 0; to_spacing > 1 && k < to_spacing; k++)
