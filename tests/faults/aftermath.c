@@ -5,6 +5,7 @@
 #include "harness.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static void aftermath_allows_a_new_communicator(void **state)
 {
@@ -103,6 +104,59 @@ static void aftermath_leaves_an_abandoned_receive_no_way_in(void **state)
     abandon_a_receive(HOST_MEMORY);
 }
 
+static void await_word(void)
+{
+    spy.receive = NULL;
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void stall_before(const char *data)
+{
+    (void)data;
+    await_word();
+}
+
+/* The receiver stalls as it posts its receives, until the sender has given up and let go of its
+ * memory. MPI then asks the sender for the data. */
+static void abandon_a_send(bool plain)
+{
+    enum { COUNT = 1 << 25 };
+    tutti_comm *comm = NULL;
+    tutti_view data;
+    OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm));
+    OK(tutti_alloc(comm, TUTTI_U8, COUNT, &data));
+    char *own = mmap(NULL, COUNT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    data.data = plain ? own : data.data;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        set_deadlines(comm, 0.2, 0);
+        pause_for(0.05);
+        REFUSED(tutti_send(tutti_comm_recorder(comm), comm, data, ranks - 1), TUTTI_ERR_TIMEOUT,
+                NULL);
+    } else if (odd) {
+        spy.receive = stall_before;
+        REFUSED(tutti_recv(tutti_comm_recorder(comm), comm, data, 0), TUTTI_ERR_TIMEOUT, NULL);
+        if (spy.receive)
+            await_word();
+    }
+    await_alarm(comm);
+    REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, NULL);
+    assert_int_equal(munmap(own, COUNT), 0);
+    if (rank == 0)
+        MPI_Send(NULL, 0, MPI_BYTE, ranks - 1, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+    check_sound(world);
+}
+
+static void aftermath_lets_go_of_an_abandoned_send(void **state)
+{
+    (void)state;
+    if (on_gpu() || tutti_comm_capabilities(world)->islands == 1)
+        skip();
+    abandon_a_send(false);
+    abandon_a_send(true);
+}
+
 /* Like an MPI that pins pages for RDMA, and keeps them until it sees their address given up. */
 static const char *pinned;
 
@@ -165,5 +219,6 @@ static void destruction_in_any_order(void **state)
 }
 
 SUITE(aftermath, TEST(aftermath_answers_calls_that_do_not_wait),
-      TEST(freed_memory_leaves_mpi_no_stale_pages), TEST(aftermath_allows_a_new_communicator),
+      TEST(aftermath_lets_go_of_an_abandoned_send), TEST(freed_memory_leaves_mpi_no_stale_pages),
+      TEST(aftermath_allows_a_new_communicator),
       TEST(aftermath_leaves_an_abandoned_receive_no_way_in), TEST(destruction_in_any_order));

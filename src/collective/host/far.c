@@ -3,9 +3,10 @@
  * also has the header, and lands in a buffer of the library's. A sender that disagrees can thus
  * write inside the receiver's view, never outside, and the head exposes it.
  *
- * MPI cannot cancel a receive whose data has begun to come, and would go on writing long after a
- * failure. So it is never given the user's own addresses to write to. Pieces land in the arena
- * through a second mapping, which can be taken away, and reach other memory through a buffer. */
+ * MPI cannot cancel a send, nor a receive whose data has begun to come, and would go on reading or
+ * writing long after a failure, when the memory may be gone. So it is never given the user's own
+ * addresses. It reaches the arena through a second mapping, which can be taken away, and other
+ * memory through a buffer. */
 #include "collective/host/exchange.h"
 
 #include "collective/notes.h"
@@ -98,10 +99,8 @@ static tutti_status find_way(tt_flow *flow)
 {
     const tt_transfer *t = flow->transfer;
     tt_session *session = t->comm->session;
-    if (t->buffer || t->sending) {
-        flow->direct = t->buffer ? NULL : t->data;
+    if (t->buffer)
         return TUTTI_OK;
-    }
     const int64_t offset = tt_heap_file_offset(&session->host_heap, t->data);
     refresh_landing(session);
     session->landing.descriptor = session->cpu->arena.address.descriptor;
@@ -169,9 +168,8 @@ static tutti_status land_oldest(tt_flow *flow)
     return TUTTI_OK;
 }
 
-/* MPI cannot take back a send. A sender that has failed may have reused or freed the memory that
- * its pieces point to, but it sent a note first. So a receiver looks for one before and after them.
- */
+/* MPI cannot take back a send. A sender that has failed may have taken away the memory that its
+ * pieces point to, but it sent a note first. So a receiver looks for one before and after them. */
 static tutti_status vouch(const tt_transfer *t)
 {
     if (t->sending || piece_bytes(t, 0) == t->bytes)
@@ -216,7 +214,7 @@ tutti_status tt_far_step(tt_flow *flow, bool *progress)
     return TUTTI_OK;
 }
 
-/* From now on, what MPI writes at these addresses goes to pages that nobody reads. */
+/* From now on, MPI finds pages at these addresses that nobody else uses. */
 static void disown_landing(tt_peer_arena *landing)
 {
     for (size_t k = 0; k <= landing->outgrown.count; k++) {
@@ -232,8 +230,7 @@ static void disown_landing(tt_peer_arena *landing)
 void tt_far_abandon(tt_flow *flow, double start)
 {
     const tt_transfer *t = flow->transfer;
-    /* A send may never be matched. A receive that outlives its cancelling has been, and until it
-     * ends, the sender's MPI reads the sender's buffer. */
+    /* A send may never be matched. A receive that outlives its cancelling has been. */
     const double end = start + (t->sending ? 0.1 : 1);
     bool in_use = false;
     /* This rank may have learnt of the failure from a third, whose note the peer has not seen. */
@@ -254,13 +251,8 @@ void tt_far_abandon(tt_flow *flow, double start)
         if (piece->request != MPI_REQUEST_NULL)
             (void)MPI_Request_free(&piece->request);
     }
-    if (in_use && flow->direct && !t->sending)
+    if (in_use && flow->direct)
         disown_landing(&t->comm->session->landing);
-    /* So that tutti_free leaves it mapped. */
-    tt_allocation *source =
-        in_use && t->sending ? tt_heap_find(&t->comm->session->host_heap, flow->direct) : NULL;
-    if (source)
-        source->holders++;
 }
 
 void tt_far_close(tt_session *session)
