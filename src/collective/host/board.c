@@ -2,6 +2,9 @@
 
 #include "collective/notes.h"
 #include "collective/wait.h"
+#include "collective/watch/life.h"
+
+#include <sched.h>
 
 static int64_t sheet_bytes(const tt_board *board, int ranks)
 {
@@ -58,12 +61,23 @@ tutti_status tt_board_leave(tutti_comm *comm)
     return TUTTI_OK;
 }
 
+/* A peer that is writing is let finish. One that takes seconds over it has been stopped. */
 void tt_board_withdraw(tutti_comm *comm)
 {
-    if (comm->board.segment.base)
-        atomic_store(&((tt_sheet *)comm->board.segment.base)->withdrawn, true);
-    /* Keeps later writes to the buffers behind the flag. It pairs with the fence of a vouch. */
-    atomic_thread_fence(memory_order_release);
+    const tt_board *board = &comm->board;
+    const tt_layout *layout = &comm->host.layout;
+    const double end = tt_now() + 3;
+    if (!board->segment.base)
+        return;
+    tt_board_end_writing(comm);
+    atomic_store(&((tt_sheet *)board->segment.base)->withdrawn, true);
+    /* Keeps later writes to the buffers behind the flag too, for the fence of a vouch. */
+    atomic_thread_fence(memory_order_seq_cst);
+    for (int local = 0; local < layout->near; local++)
+        while (board->sheet[local] && atomic_load(&board->sheet[local]->writing) &&
+               !tt_life_is_lost(comm->session, comm->session_rank[tt_near_rank(layout, local)]) &&
+               tt_now() < end)
+            sched_yield();
 }
 
 void tt_board_free(tutti_comm *comm)
@@ -86,6 +100,27 @@ tutti_status tt_board_vouch(tutti_comm *comm, int local)
     while (atomic_load_explicit(&comm->board.sheet[local]->withdrawn, memory_order_relaxed))
         TT_TRY(tt_waiter_pause(&waiter));
     return TUTTI_OK;
+}
+
+tutti_status tt_board_begin_writing(tutti_comm *comm)
+{
+    tt_sheet **sheet = comm->board.sheet;
+    atomic_store_explicit(&sheet[comm->host.layout.local]->writing, true, memory_order_relaxed);
+    /* With the fence of a withdrawal: one of the two ranks sees the other's flag. */
+    atomic_thread_fence(memory_order_seq_cst);
+    for (int local = 0; local < comm->host.layout.near; local++)
+        if (atomic_load_explicit(&sheet[local]->withdrawn, memory_order_relaxed)) {
+            tt_board_end_writing(comm);
+            return tt_board_vouch(comm, local);
+        }
+    return TUTTI_OK;
+}
+
+void tt_board_end_writing(const tutti_comm *comm)
+{
+    atomic_thread_fence(memory_order_release);
+    atomic_store_explicit(&((tt_sheet *)comm->board.segment.base)->writing, false,
+                          memory_order_relaxed);
 }
 
 static tutti_status await_step(tutti_comm *comm, int local, uint64_t step)

@@ -31,6 +31,7 @@ typedef struct tt_post {
 typedef struct tt_sheet {
     _Alignas(2 * TT_CACHE_LINE)
         atomic_bool withdrawn; /* its owner has failed: trust none of its memory */
+    _Alignas(2 * TT_CACHE_LINE) atomic_bool writing;   /* to its peers' own buffers */
     _Alignas(2 * TT_CACHE_LINE) atomic_int departures; /* peers that will never read it again */
     tt_post post[TT_POSTS];
 } tt_sheet;
@@ -53,8 +54,10 @@ tutti_status tt_board_meet(tutti_comm *comm, int local, int64_t file_offset);
 
 /* Waits until no peer reads this rank's sheet any more. */
 tutti_status tt_board_leave(tutti_comm *comm);
-void tt_board_withdraw(tutti_comm *comm);
 void tt_board_free(tutti_comm *comm);
+
+/* After a failure: takes this rank's buffers back from its peers. */
+void tt_board_withdraw(tutti_comm *comm);
 
 static inline char *tt_board_stage(const tt_board *board, int local, uint64_t step)
 {
@@ -82,5 +85,9 @@ static inline char *tt_board_queue(const tt_board *board, int from, int to)
 
 /* After reading a near rank's own buffer: fails if that rank may have reused it meanwhile. */
 tutti_status tt_board_vouch(tutti_comm *comm, int local);
+
+/* Around writing to near ranks' own buffers. It cannot begin once one of them has withdrawn. */
+tutti_status tt_board_begin_writing(tutti_comm *comm);
+void tt_board_end_writing(const tutti_comm *comm);
 
 #endif

@@ -251,8 +251,10 @@ static tutti_status reduce_slices(tutti_comm *comm, const tt_call *call)
         if (!staged)
             cut_slices(&r, call->count);
         TT_TRY(tt_step_begin(comm, staged));
+        TT_TRY(tt_board_begin_writing(comm));
         TT_TRY(reduce_my_slice(&r));
         tt_step_post(comm);
+        tt_board_end_writing(comm);
         if (mine.recv == TT_STAGED && call->pattern == TT_ALLREDUCE)
             TT_TRY(fetch_totals(&r));
         TT_TRY(tt_step_await_first(comm, r.ranks));

@@ -54,9 +54,10 @@ static tutti_status gather_in_place(tutti_comm *comm, const tt_call *call, int64
         return tt_step_empty(comm, true);
     }
     char *block = NULL;
-    TT_TRY(tt_board_vouch(comm, call->root));
+    TT_TRY(tt_board_begin_writing(comm));
     TT_TRY(tt_step_reach(comm, call->root, offset + me * bytes, bytes, &block));
     memcpy(block, call->send.base, (size_t)bytes);
+    tt_board_end_writing(comm);
     return tt_step_empty(comm, false);
 }
 
