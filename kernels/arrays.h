@@ -35,38 +35,11 @@ TT_FN void tt_running_store(tt_running_sum *sum, int out_type, void *out, tt_i64
         tt_exact_store(sum->spill, out_type, (tt_accumulator *)out + i);
 }
 
-/* The total of accumulators needs no copy of a whole one. */
-TT_FN void tt_exact_total(const tt_arrays *arrays, tt_i64 i)
-{
-    tt_i64 carry = 0;
-    TT_ROLLED
-    for (int first = 0; first < TT_ACCUMULATOR_WORDS; first += TT_BATCH_WORDS) {
-        const tt_i64 at = i * TT_ACCUMULATOR_WORDS + first;
-        tt_i64 batch[TT_BATCH_WORDS] = {0};
-        TT_ROLLED
-        for (int j = 0; j < arrays->inputs; j++)
-            for (int k = 0; k < TT_BATCH_WORDS; k++)
-                batch[k] =
-                    (tt_i64)((tt_u64)batch[k] + ((const tt_u64 *)tt_input(arrays, j))[at + k]);
-        carry = tt_exact_carry(batch, first, carry);
-        TT_ROLLED
-        for (int j = 0; j < arrays->outputs; j++) {
-            tt_i64 *out = (tt_i64 *)tt_output(arrays, j) + at;
-            for (int k = 0; k < TT_BATCH_WORDS; k++)
-                out[k] = batch[k];
-        }
-    }
-}
-
 /* Sums element i of f32, f64 or accumulator inputs without rounding on the way. */
 TT_FN void tt_exact_combine(const tt_arrays *arrays, int type, int out_type, tt_i64 i)
 {
-    const bool totals = type == TT_ID_ACCUMULATOR && arrays->prefix == TT_TOTAL;
-    if (totals && out_type == type) {
-        tt_exact_total(arrays, i);
-        return;
-    }
-    if (totals && arrays->inputs == 1 && arrays->outputs == 1) { /* it only rounds */
+    if (type == TT_ID_ACCUMULATOR && out_type != type && arrays->prefix == TT_TOTAL &&
+        arrays->inputs == 1 && arrays->outputs == 1) { /* it only rounds */
         tt_exact_store((const tt_accumulator *)tt_input(arrays, 0) + i, out_type,
                        (char *)tt_output(arrays, 0) + i * (out_type == TT_ID_F32 ? 4 : 8));
         return;

@@ -13,7 +13,8 @@ template <int ROOM> struct alignas(16) tt_bin_cache {
     tt_u32 low[SLOTS], high[SLOTS];
 };
 
-/* For bins that only count, and all fit. No block takes 2^32 elements. */
+/* For bins that only count, and all fit. No block takes 2^32 elements. The last word is no bin's:
+ * it counts what is left out, which saves a branch. */
 template <int ROOM> struct alignas(16) tt_bin_counts {
     tt_u32 count[ROOM];
 };
@@ -27,13 +28,6 @@ template <class Cache> TT_FN void tt_bins_start(Cache &cache)
     for (unsigned k = threadIdx.x; k < sizeof cache / sizeof(uint4); k += blockDim.x)
         ((uint4 *)&cache)[k] = uint4();
     __syncthreads();
-}
-
-template <int ROOM>
-TT_FN void tt_bins_add_word(const tt_chain_head &, tt_bin_counts<ROOM> &counts, tt_u32 word, tt_u32,
-                            tt_u64)
-{
-    atomicAdd(&counts.count[word], 1);
 }
 
 template <int ROOM>
@@ -62,11 +56,20 @@ template <int TYPE> TT_FN int tt_bin_word(int word)
                               : word - TT_FIRST_F32_LIMB;
 }
 
-template <int TYPE, class Cache, class T>
-TT_FN void tt_bins_add(const tt_chain_head &head, Cache &cache, const tt_u64 *bins, tt_i64 bin, T x,
-                       bool wanted)
+template <int TYPE, int ROOM, class T>
+TT_FN void tt_bins_add(const tt_chain_head &, tt_bin_counts<ROOM> &counts, tt_stray &stray,
+                       const tt_u64 *bins, tt_i64 bin, T, bool wanted)
 {
-    if (!tt_check_index(head, TT_FAULT_BIN, bins, bin, bins[2], wanted) || !wanted || x == 0)
+    const bool counted = tt_check_index(stray, bin, (tt_u32)bins[2], wanted) & wanted;
+    atomicAdd(&counts.count[counted ? (tt_u32)bins[TT_BINS_FIRST_WORD] + (tt_u32)bin : ROOM - 1],
+              1);
+}
+
+template <int TYPE, int ROOM, class T>
+TT_FN void tt_bins_add(const tt_chain_head &head, tt_bin_cache<ROOM> &cache, tt_stray &stray,
+                       const tt_u64 *bins, tt_i64 bin, T x, bool wanted)
+{
+    if (!(tt_check_index(stray, bin, (tt_u32)bins[2], wanted) & wanted & (x != 0)))
         return;
     const tt_u32 word = (tt_u32)bins[TT_BINS_FIRST_WORD] + (tt_u32)bin,
                  slot = (tt_u32)bins[TT_BINS_FIRST_SLOT] + (tt_u32)bin;
@@ -86,9 +89,17 @@ TT_FN void tt_bins_add(const tt_chain_head &head, Cache &cache, const tt_u64 *bi
 template <int ROOM> TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_counts<ROOM> &counts)
 {
     __syncthreads();
-    for (int word = threadIdx.x; word < ROOM; word += blockDim.x)
-        if (counts.count[word])
-            atomicAdd(head.bins + word, (tt_u64)counts.count[word]);
+    enum { DEPTH = 8 }; /* loads in flight */
+    for (unsigned first = threadIdx.x; first < ROOM; first += DEPTH * blockDim.x) {
+        tt_u32 count[DEPTH];
+        TT_UNROLL
+        for (unsigned k = 0, word = first; k < DEPTH; k++, word += blockDim.x)
+            count[k] = word < ROOM - 1 ? counts.count[word] : 0;
+        TT_UNROLL
+        for (unsigned k = 0, word = first; k < DEPTH; k++, word += blockDim.x)
+            if (count[k])
+                atomicAdd(head.bins + word, (tt_u64)count[k]);
+    }
 }
 
 template <int ROOM> TT_FN void tt_bins_post(const tt_chain_head &head, tt_bin_cache<ROOM> &cache)

@@ -2,7 +2,7 @@
 #ifndef TT_KERNELS_CHAIN_CUH
 #define TT_KERNELS_CHAIN_CUH
 
-#include "fold.h"
+#include "exact.cuh"
 #include "functions.h"
 #include "pack.cuh"
 #include "reach.cuh"
@@ -33,34 +33,39 @@ template <class T, int N> TT_FN T tt_pick(const T (&values)[N], int which)
     return picked;
 }
 
-/* Only one thread at a time crosses the bus to tell the host. */
-TT_COLD_FN void tt_report_index(tt_chain_scratch *scratch, tt_fault *fault, int kind, tt_u64 site,
-                                tt_i64 index, tt_i64 length)
+/* An index outside a table or bins that a thread has met. It tells the host only when it has done
+ * its work, which keeps branches out of that. */
+struct tt_stray {
+    bool met;
+    tt_i64 index, length;
+};
+
+/* Returns whether an index is below `length`, and if not, notes it if the element is `wanted`. */
+TT_FN bool tt_check_index(tt_stray &stray, tt_i64 index, tt_i64 length, bool wanted)
 {
-    if (*(volatile tt_u32 *)&scratch->reporting || atomicExch(&scratch->reporting, 1))
-        return;
-    tt_tell_host(fault, kind, site, index, length);
-    atomicExch(&scratch->reporting, 0);
+    const bool inside = (tt_u64)index < (tt_u64)length, strays = wanted & !inside;
+    stray.met |= strays;
+    stray.index = strays ? index : stray.index;
+    stray.length = strays ? length : stray.length;
+    return inside;
 }
 
-/* `table` has an address, a stride, a length and a call site. Returns whether an index is below
- * `length`, and if not, reports it if the element is `wanted`. */
-TT_FN bool tt_check_index(const tt_chain_head &head, int kind, const tt_u64 *table, tt_i64 index,
-                          tt_i64 length, bool wanted)
+/* `table` has an address, a stride, a length and a call site. Only one thread at a time crosses the
+ * bus. */
+TT_FN void tt_report_stray(const tt_chain_head &head, int kind, const tt_u64 *table, tt_stray stray)
 {
-    if ((tt_u64)index < (tt_u64)length)
-        return true;
-    if (wanted)
-        tt_report_index(head.scratch, head.fault, kind, table[3], index, length);
-    return false;
+    if (!stray.met || *(volatile tt_u32 *)&head.scratch->reporting ||
+        atomicExch(&head.scratch->reporting, 1))
+        return;
+    tt_tell_host(head.fault, kind, table[3], stray.index, stray.length);
+    atomicExch(&head.scratch->reporting, 0);
 }
 
 template <class T>
-TT_FN T tt_look_up(const tt_chain_head &head, const tt_u64 *table, tt_i64 index, bool wanted,
-                   tt_i64 length)
+TT_FN T tt_look_up(tt_stray &stray, const tt_u64 *table, tt_i64 index, bool wanted, tt_i64 length)
 {
-    return tt_check_index(head, TT_FAULT_LOOKUP, table, index, length, wanted)
-               ? *(const T *)(table[0] + index * (tt_i64)table[1])
+    return tt_check_index(stray, index, length, wanted)
+               ? *(const T *)tt_global(table[0] + index * (tt_i64)table[1])
                : T();
 }
 
@@ -238,8 +243,8 @@ TT_FN void tt_exact_finish(const tt_chain_head &head, int result, tt_accumulator
         *tt_exact_word(sum, word) =
             (tt_i64)atomicExch((tt_u64 *)tt_exact_word(&head.scratch->sum[result], word), 0);
     __syncthreads();
-    if (threadIdx.x == 0)
-        tt_exact_store(sum, type, (void *)out);
+    if (threadIdx.x < 32)
+        tt_exact_store_together(sum, type, (void *)out);
 }
 
 #endif

@@ -3,6 +3,7 @@
  * reduction unless it is the exact sum, and TT_TABLE_WORDS is the length of the table. With
  * TT_SCALED the inputs can be multiplied, and with TT_DIVIDE the result divided. */
 #include "arrays.h"
+#include "exact.cuh"
 #include "gate.cuh"
 
 typedef TT_PASTE(tt_, TT_STORED) stored;
@@ -94,11 +95,45 @@ TT_FN void combine(const tt_combine_head &head, tt_arrays arrays, tt_i64 count, 
         combine_at<alignof(stored), 1>(w, i);
 }
 #else
+/* As tt_exact_combine, with a warp for the element. */
+TT_FN void combine_accumulators(const tt_arrays &arrays, int out_type, tt_i64 i)
+{
+    __shared__ tt_accumulator sums[TT_THREADS / 32];
+    tt_accumulator *const sum = sums + threadIdx.x / 32;
+    const tt_i64 out_bytes = out_type == TT_ID_F32 ? 4 : out_type == TT_ID_F64 ? 8 : sizeof *sum;
+    const int lane = threadIdx.x % 32;
+    tt_u64 total[TT_WORDS_EACH] = {};
+    for (int j = 0; j < arrays.inputs; j++) {
+        const tt_u64 *in = (const tt_u64 *)tt_input(&arrays, j) + i * TT_ACCUMULATOR_WORDS;
+        const bool last = j == arrays.inputs - 1;
+        __syncwarp();
+        TT_UNROLL
+        for (int k = 0, word = lane; k < TT_WORDS_EACH; k++, word += 32)
+            if (word < TT_ACCUMULATOR_WORDS) {
+                const tt_u64 before = total[k];
+                total[k] += in[word];
+                ((tt_u64 *)sum)[word] = arrays.prefix == TT_EXCLUSIVE ? before : total[k];
+            }
+        __syncwarp();
+        const int first =
+                      arrays.prefix == TT_TOTAL ? 0 : max(j, (int)(arrays.prefix == TT_EXCLUSIVE)),
+                  end = arrays.prefix != TT_TOTAL ? j + 1
+                        : last                    ? arrays.outputs
+                                                  : 0;
+        for (int o = first; o < end; o++)
+            tt_exact_store_together(sum, out_type, (char *)tt_output(&arrays, o) + i * out_bytes);
+    }
+}
+
 TT_FN void combine(const tt_combine_head &head, tt_arrays arrays, tt_i64 count, tt_i64 thread,
                    tt_i64 threads)
 {
-    for (tt_i64 i = thread; i < count; i += threads)
-        tt_exact_combine(&arrays, TT_TYPE_ID, head.out_type, i);
+    if constexpr (TT_TYPE_ID == TT_ID_ACCUMULATOR)
+        for (tt_i64 i = thread / 32; i < count; i += threads / 32)
+            combine_accumulators(arrays, head.out_type, i);
+    else
+        for (tt_i64 i = thread; i < count; i += threads)
+            tt_exact_combine(&arrays, TT_TYPE_ID, head.out_type, i);
 }
 #endif
 

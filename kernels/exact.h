@@ -62,35 +62,27 @@ TT_FN void tt_exact_merge(tt_accumulator *sum, const tt_accumulator *other)
         sum->special[k] = sum->special[k] || other->special[k];
 }
 
-/* An accumulator's words in batches, whose loads need not wait for the stores before them. */
-enum { TT_BATCH_WORDS = 18 };
-static_assert(TT_ACCUMULATOR_WORDS % TT_BATCH_WORDS == 0, "the batches must be whole");
-
-/* Normalises the batch from word `first` on, and returns the carry for the next. */
-TT_FN tt_i64 tt_exact_carry(tt_i64 batch[TT_BATCH_WORDS], int first, tt_i64 carry)
+/* A normalised accumulator has all limbs but the last, which keeps the sign, in [0, 2^32). */
+TT_FN tt_i64 tt_normal_word(int word, tt_i64 value, tt_i64 carry)
 {
-    for (int k = 0, word = first; k < TT_BATCH_WORDS; k++, word++) {
-        const tt_i64 limb = (tt_i64)((tt_u64)batch[k] + (tt_u64)carry);
-        batch[k] = word < TT_LIMBS - 1 ? limb & 0xffffffffLL
-                   : word < TT_LIMBS   ? limb
-                                       : batch[k] != 0;
-        carry = limb >> 32;
-    }
-    return carry;
+    const tt_i64 limb = (tt_i64)((tt_u64)value + (tt_u64)carry);
+    return word < TT_LIMBS - 1 ? limb & 0xffffffffLL : word < TT_LIMBS ? limb : value != 0;
 }
 
-/* Brings all limbs but the last, which keeps the sign, into [0, 2^32). `to` may be `sum`. */
+TT_FN tt_i64 tt_carry_from(tt_i64 limb, tt_i64 carry)
+{
+    return (tt_i64)((tt_u64)limb + (tt_u64)carry) >> 32;
+}
+
+/* `to` may be `sum`. */
 TT_FN void tt_exact_normalize_into(tt_accumulator *to, const tt_accumulator *sum)
 {
     tt_i64 carry = 0;
     TT_ROLLED
-    for (int first = 0; first < TT_ACCUMULATOR_WORDS; first += TT_BATCH_WORDS) {
-        tt_i64 batch[TT_BATCH_WORDS];
-        for (int k = 0; k < TT_BATCH_WORDS; k++)
-            batch[k] = ((const tt_i64 *)sum)[first + k];
-        carry = tt_exact_carry(batch, first, carry);
-        for (int k = 0; k < TT_BATCH_WORDS; k++)
-            ((tt_i64 *)to)[first + k] = batch[k];
+    for (int word = 0; word < TT_ACCUMULATOR_WORDS; word++) {
+        const tt_i64 value = ((const tt_i64 *)sum)[word];
+        ((tt_i64 *)to)[word] = tt_normal_word(word, value, carry);
+        carry = tt_carry_from(value, carry);
     }
 }
 
@@ -124,7 +116,7 @@ typedef struct {
 
 TT_COLD_FN tt_span tt_limbs_in_use(tt_limbs limbs)
 {
-    enum { BATCH = TT_BATCH_WORDS };
+    enum { BATCH = 18 }; /* loads in flight */
     const int last = limbs.count + 2;
     tt_span span = {last + 1, -1};
     TT_ROLLED
@@ -181,7 +173,7 @@ TT_COLD_FN tt_f64 tt_exact_round(tt_limbs limbs, tt_span span, int precision, in
     }
     tt_i64 carry = 0;
     for (int i = span.low; i <= span.high; i++)
-        carry = (tt_i64)((tt_u64)tt_limb(limbs, i) + (tt_u64)carry) >> 32;
+        carry = tt_carry_from(tt_limb(limbs, i), carry);
     const tt_i64 sign = carry < 0 ? -1 : 1;
     const tt_exact_lead lead = tt_exact_leading(limbs, span, sign);
     const int exponent = 32 * limbs.first + lead.exponent,

@@ -60,6 +60,14 @@ template <int UNIT, class T> TT_FN void tt_write_one(void *address, T element)
     tt_write<UNIT>(address, one);
 }
 
+template <int UNIT, class T, int LANES>
+TT_FN void tt_scatter(char *address, tt_i64 stride, const T (&elements)[LANES])
+{
+    TT_UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        tt_write_one<UNIT>(address + lane * stride, elements[lane]);
+}
+
 /* Each thread of a warp has 16 bytes of this. */
 TT_FN uint4 *tt_warp_tray()
 {

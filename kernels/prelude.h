@@ -16,7 +16,6 @@ typedef unsigned tt_u32;
 typedef long long tt_i64;
 typedef unsigned long long tt_u64;
 #else
-#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>

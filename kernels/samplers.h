@@ -108,8 +108,9 @@ TT_COLD_FN tt_u32 tt_settle_ALIAS(tt_stream stream, tt_u32 word, tt_u64 handle)
 TT_FROM_A_WORD(ALIAS, tt_u32, tt_u64)
 
 /* Gamma values follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
- * A try is d (1 + y)^3, where y is a normal x over sqrt(9 d). A block gives tt_gamma_of_TYPE, or -1
- * if its tries are rejected; tt_sure_gamma_TYPE has no branch, and gives -1 more often. */
+ * A try is d (1 + y)^3, where y is a normal x over sqrt(9 d). tt_next_gamma_TYPE tries both normals
+ * of a block, so that a warp seldom needs another, and gives -1 if it rejects both.
+ * tt_sure_gamma_TYPE tries the first with no branch, and gives -1 unless that surely passes. */
 
 /* By how much the logarithm of a try's chance exceeds that of the uniform from `word`. `root` is
  * 1 + y. The error is below 2e-5 (1 + x^2), and far below that for a usual x. */
@@ -135,9 +136,9 @@ TT_FN tt_f32 tt_sure_gamma_f32(tt_block block, tt_f32 d)
     return tt_gamma_try_f32(normal[0], block.word[2], d);
 }
 
-/* A block has two tries, so that a warp seldom needs another. */
-TT_FN tt_f32 tt_gamma_of_f32(tt_block block, tt_f32 d)
+TT_FN tt_f32 tt_next_gamma_f32(tt_stream *stream, tt_f32 d)
 {
+    const tt_block block = tt_stream_next(stream);
     tt_f32 normal[2];
     tt_box_muller_f32(block.word[0], block.word[1], normal);
     const tt_f32 first = tt_gamma_try_f32(normal[0], block.word[2], d);
@@ -156,25 +157,30 @@ TT_FN tt_f64 tt_log_uniform_f64(tt_block block)
 
 /* The test in f32 decides all but those whose lead is within the margin. */
 typedef struct {
-    tt_f64 value, x, y;
+    tt_f64 value, y;
     tt_f32 lead, margin;
 } tt_gamma_try;
 
-TT_FN tt_gamma_try tt_gamma_try_f64(tt_block block, tt_f64 d)
+TT_FN void tt_gamma_normals(tt_block block, tt_f64 *normal)
 {
-    tt_f64 normal[2];
     tt_polar_f64(sqrt(-2 * tt_log_uniform_f64(block)), (tt_u64)block.word[2] << 32, normal);
-    const tt_f64 y = 1 / sqrt(9 * d) * normal[0], root = 1 + y;
-    const tt_f32 x = (tt_f32)normal[0];
-    const tt_gamma_try attempt = {
-        d * (root * root * root), normal[0], y,
-        tt_gamma_lead(x, (tt_f32)y, (tt_f32)root, (tt_f32)d, block.word[3]), 1e-4F * (1 + x * x)};
+}
+
+TT_FN tt_gamma_try tt_gamma_try_f64(tt_f64 normal, tt_u32 word, tt_f64 d)
+{
+    const tt_f64 y = 1 / sqrt(9 * d) * normal, root = 1 + y;
+    const tt_f32 x = (tt_f32)normal;
+    const tt_gamma_try attempt = {d * (root * root * root), y,
+                                  tt_gamma_lead(x, (tt_f32)y, (tt_f32)root, (tt_f32)d, word),
+                                  1e-4F * (1 + x * x)};
     return attempt;
 }
 
 TT_FN tt_f64 tt_sure_gamma_f64(tt_block block, tt_f64 d)
 {
-    const tt_gamma_try t = tt_gamma_try_f64(block, d);
+    tt_f64 normal[2];
+    tt_gamma_normals(block, normal);
+    const tt_gamma_try t = tt_gamma_try_f64(normal[0], block.word[3], d);
     return ((t.y > -1) & (t.lead > t.margin)) ? t.value : -1;
 }
 
@@ -186,13 +192,23 @@ TT_COLD_FN bool tt_gamma_passes(tt_f64 x, tt_f64 y, tt_f64 d, tt_u32 word)
            log(u) < x * x / 2 + d * (3 * (log1p(y) - y) - y * y * (3 + y));
 }
 
-TT_FN tt_f64 tt_gamma_of_f64(tt_block block, tt_f64 d)
+TT_FN tt_f64 tt_judge_gamma(tt_f64 normal, tt_u32 word, tt_f64 d)
 {
-    const tt_gamma_try t = tt_gamma_try_f64(block, d);
+    const tt_gamma_try t = tt_gamma_try_f64(normal, word, d);
     return t.y > -1 && (t.lead > t.margin ||
-                        (t.lead > -t.margin && tt_gamma_passes(t.x, t.y, d, block.word[3])))
+                        (t.lead > -t.margin && tt_gamma_passes(normal, t.y, d, word)))
                ? t.value
                : -1;
+}
+
+/* The second try's uniform comes from another block. */
+TT_FN tt_f64 tt_next_gamma_f64(tt_stream *stream, tt_f64 d)
+{
+    const tt_block block = tt_stream_next(stream);
+    tt_f64 normal[2];
+    tt_gamma_normals(block, normal);
+    const tt_f64 first = tt_judge_gamma(normal[0], block.word[3], d);
+    return first >= 0 ? first : tt_judge_gamma(normal[1], tt_stream_next(stream).word[3], d);
 }
 
 /* A standard gamma value is `value` times exp(`boost`), which for a small shape can be far below
@@ -211,8 +227,7 @@ TT_FN tt_f64 tt_gamma_of_f64(tt_block block, tt_f64 d)
         if (shape < 1)                                                                             \
             parts.boost = tt_log_uniform_##name(tt_stream_next(stream)) / shape;                   \
         for (int tries = 0; parts.value < 0 && tries < TT_MOST_TRIES; tries++)                     \
-            parts.value =                                                                          \
-                tt_gamma_of_##name(tt_stream_next(stream), tt_gamma_offset_##name(shape));         \
+            parts.value = tt_next_gamma_##name(stream, tt_gamma_offset_##name(shape));             \
         parts.value = parts.value < 0 ? shape : parts.value;                                       \
         return parts;                                                                              \
     }                                                                                              \

@@ -72,7 +72,6 @@ static tutti_status catch_up(const source *s)
     if (s->rng->kind == TUTTI_RNG_MTGP32)
         return discard(s, TT_VARIATE_WORD_32, at.offset);
     TT_TRY(check(s, s->curand->seek(s->rng->sequence, at.offset)));
-    s->rng->next_point = at.offset;
     return at.width == 1 ? discard(s, TT_VARIATE_WORD_32, at.turns)
                          : discard(s, at.width == 2 ? TT_VARIATE_NORMAL_32 : TT_VARIATE_NORMAL_64,
                                    2 * at.turns);
@@ -112,13 +111,8 @@ static tutti_status draw_points(const source *s, const tt_draw *draw, int64_t va
         return tt_fail(TUTTI_ERR_ARGUMENT, "%s has %llu points left, and the fill takes %llu",
                        tt_rng_name(rng->kind), (unsigned long long)(most - first),
                        (unsigned long long)total);
-    /* Seeking makes cuRAND set itself up again. */
-    const uint64_t begin = first + (uint64_t)draw->points.begin;
-    if (begin != rng->next_point)
-        TT_TRY(check(s, s->curand->seek(rng->sequence, begin)));
-    rng->next_point = UINT64_MAX;
+    TT_TRY(check(s, s->curand->seek(rng->sequence, first + (uint64_t)draw->points.begin)));
     TT_TRY(generate(s, draw, draw->variate, draw->out.data, values));
-    rng->next_point = begin + (uint64_t)draw->points.count;
     rng->position.offset += total;
     return TUTTI_OK;
 }

@@ -27,7 +27,6 @@ struct tutti_rng {
 
     tt_position position;
     void *sequence; /* cuRAND's generator, which is at `position`; or NULL until it is needed */
-    uint64_t next_point; /* or for Sobol, at this, which is after this rank's last */
     void (*close_sequence)(void *sequence);
 };
 

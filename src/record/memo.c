@@ -60,8 +60,9 @@ tutti_status tt_memo_submit(tutti_recorder *rec, tt_memo *memo)
 {
     tt_backend *backend = rec->session->backend;
     const bool open = tt_recorder_is_open(rec);
-    /* On a device, fusing saves launches. */
-    if (!memo->lean || (open && (!memo->small || rec->open.ops.count > 0 || backend->device)))
+    /* On a device, fusing saves launches. A draw can fail, and only a list tells the peers so. */
+    if (!memo->lean || (open && (!memo->small || rec->open.ops.count > 0 || backend->device ||
+                                 memo->op->kind == TT_OP_DRAW)))
         return tt_submit_all(rec, memo->name, memo->op, memo->ops, TUTTI_OK);
     tutti_status status = prepare(backend, memo);
     if (status == TUTTI_OK)

@@ -205,6 +205,30 @@ static void misuse_is_named(void **state)
     tutti_rng_destroy(plane);
 }
 
+/* The second fill is a remembered call. */
+static void running_out_of_points_in_a_group_fails_all_ranks(void **state)
+{
+    (void)state;
+    tutti_rng *sobol = generator(TUTTI_RNG_SOBOL32, 1);
+    tutti_comm *comm = NULL;
+    const tutti_view x = allocate(TUTTI_MEMORY, TUTTI_U32, 64);
+    tutti_status status = TUTTI_OK;
+    OK(tutti_comm_dup(world, &comm));
+    for (int round = 0; round < 2; round++) {
+        OK(status);
+        OK(tutti_group_begin(rec, NULL));
+        if (rank == 0)
+            OK(tutti_rng_bits(rec, sobol, tutti_by_range((tutti_range){0, 64, 3000000000}), x));
+        OK(tutti_allreduce(rec, comm, x, x, TUTTI_SUM));
+        status = tutti_group_end(rec);
+        status = status == TUTTI_OK ? tutti_wait(rec) : status;
+    }
+    REFUSED(status, TUTTI_ERR_ARGUMENT, "points left");
+    (void)tutti_comm_destroy(comm);
+    (void)tutti_wait(rec);
+    tutti_rng_destroy(sobol);
+}
+
 SUITE(generators, TEST(replays_go_through_curands_sequence),
       TEST(sobol_points_do_not_depend_on_the_rank_count), TEST(a_saved_state_resumes_the_sequence),
-      TEST(misuse_is_named));
+      TEST(misuse_is_named), TEST(running_out_of_points_in_a_group_fails_all_ranks));

@@ -112,6 +112,8 @@ static void long_strided_arrays(void **unused)
     compile_recording();
     assert_ok(tutti_record_begin(rec));
     assert_ok(tutti_rng_normal(rec, rng, tutti_by_box(), 0, 1, x));
+    compile_recording();
+    assert_ok(tutti_record_begin(rec));
     assert_ok(tutti_rng_uniform(rec, rng, tutti_by_box(), 0, 1, z));
     compile_recording();
     tutti_rng_destroy(rng);

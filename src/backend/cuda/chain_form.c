@@ -288,9 +288,9 @@ static void choose_bins(const tt_chain *chain, tt_grouping grouping, tt_chain_fo
         grouping == TT_FREELY && !tt_chain_find(chain, TT_RESULT) && !tt_chain_draws(chain)
             ? MOST_ROOM
             : USUAL_ROOM;
-    form->counts = counts && slots <= most;
+    form->counts = counts && slots < most;
     form->bin_room =
-        (uint16_t)(slots * (form->counts ? 1 : TT_SLOT_WORDS) > USUAL_ROOM ? most : USUAL_ROOM);
+        (uint16_t)(slots * (form->counts ? 1 : TT_SLOT_WORDS) >= USUAL_ROOM ? most : USUAL_ROOM);
     form->rounds = grouping == TT_FREELY && rounding <= ROUNDED_BY_A_BLOCK;
 }
 

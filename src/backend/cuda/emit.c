@@ -163,31 +163,43 @@ static void emit_grid_loop(const tt_emitter *e, const char *counter, const char 
          counter);
 }
 
-/* Whether it does little but reduce one row, so that its speed is that of its loads. */
-static bool only_reduces(const tt_emitter *e)
+/* The groups that a thread takes at once. One that only reduces takes many in all, and if it does
+ * little with them, its speed is that of its loads. */
+static int choose_depth(const tt_emitter *e)
 {
-    enum { HEAVIEST = 8 };
     TT_EACH (operand, &e->chain->operands)
-        if (tt_operand_written(operand)
-                ? operand->role != TT_RESULT || operand->fold == TT_FOLD_EXACT_SUM
-                : !tt_operand_has_shape(operand))
-            return false;
-    return e->form->axes == 1 && e->form->lanes > 1 && tt_chain_weight(e->chain) <= HEAVIEST;
+        if (operand->role == TT_BINS     ? !e->form->counts
+            : operand->role == TT_RESULT ? operand->fold == TT_FOLD_EXACT_SUM
+                                         : tt_operand_written(operand))
+            return 1;
+    return !tt_chain_is_light(e->chain)                                 ? 1
+           : e->form->spread || (e->form->counts && e->form->lanes > 4) ? 2
+                                                                        : 4;
 }
 
-/* With no branch between them, the loads of several groups are in flight together. */
-static void emit_unrolled_row(const tt_emitter *e)
+/* Packed random values count their blocks from before the row's start, as other rows' do. */
+static bool is_one_row(const tt_emitter *e)
 {
-    const int depth = e->form->spread ? 2 : 4;
+    return e->form->axes == 1 && e->form->lanes > 1 && !tt_chain_draws(e->chain) &&
+           (e->form->live_row || !tt_chain_find(e->chain, TT_LIVE));
+}
+
+/* No branch comes between the loads of whole groups, and no thread takes several loose elements. */
+static void emit_one_row(const tt_emitter *e)
+{
+    const int depth = choose_depth(e);
     const char *type = tt_index_type(e);
     tt_emit_rows(e, 0, -1);
     emit_start(e);
-    EMIT("%s next = thread;\n_Pragma(\"unroll 1\") while (next + %d * threads < (%s)whole)\n"
-         "TT_UNROLL for (int k = 0; k < %d; k++, next += threads) {\nconst %s c0 = next;\n",
-         type, depth - 1, type, depth, type);
-    emit_whole_group(e);
-    EMIT("}\n_Pragma(\"unroll 1\") for (%s c0 = next; c0 < (%s)whole; c0 += threads) {\n", type,
-         type);
+    EMIT("%s next = thread;\n", type);
+    if (depth > 1) {
+        EMIT("_Pragma(\"unroll 1\") while (next + %d * threads < (%s)whole)\n"
+             "TT_UNROLL for (int k = 0; k < %d; k++, next += threads) {\nconst %s c0 = next;\n",
+             depth - 1, type, depth, type);
+        emit_whole_group(e);
+        EMIT("}\n");
+    }
+    EMIT("_Pragma(\"unroll 1\") for (%s c0 = next; c0 < (%s)whole; c0 += threads) {\n", type, type);
     emit_whole_group(e);
     EMIT("}\nconst tt_i64 left = row - whole * %d;\n", e->form->lanes);
     emit_grid_loop(e, "loose", "left");
@@ -216,7 +228,7 @@ void tt_emit_chain(const tt_chain *chain, const tt_chain_form *form, tt_text *so
     EMIT("const %s threads = gridDim.x * TT_THREADS, thread = blockIdx.x * TT_THREADS + "
          "threadIdx.x;\n",
          tt_index_type(e));
-    (only_reduces(e) ? emit_unrolled_row : emit_all_rows)(e);
+    (is_one_row(e) ? emit_one_row : emit_all_rows)(e);
     tt_emit_epilogue(e);
     EMIT("}\n");
     if (!tt_chain_find(chain, TT_BINS) || form->rounds)

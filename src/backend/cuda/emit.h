@@ -55,6 +55,12 @@ void tt_chain_lay_out(const tt_chain *chain, tt_grouping grouping, tt_chain_form
 /* Roughly how much code one element takes, in simple operations. */
 int tt_chain_weight(const tt_chain *chain);
 
+/* Whether memory bounds its speed. */
+static inline bool tt_chain_is_light(const tt_chain *chain)
+{
+    return tt_chain_weight(chain) <= 8;
+}
+
 tt_digest tt_chain_digest(const tt_chain *chain, const tt_chain_form *form);
 
 bool tt_chain_draws(const tt_chain *chain);

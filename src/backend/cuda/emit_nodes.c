@@ -50,9 +50,9 @@ static void emit_read(const tt_emitter *e, const tt_node *node)
     else
         EMIT("tt_widen_%s(", name_of(tt_part_type(stored, node->part)));
     if (node->code == TT_NODE_LOOKUP)
-        EMIT(node->arg[2] ? "tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d, v%d)"
-                          : "tt_look_up<tt_%s>(A.head, A.word + %d, v%d, v%d, A.word[%d])",
-             name_of(stored), word, node->arg[0], node->arg[1],
+        EMIT(node->arg[2] ? "tt_look_up<tt_%s>(stray%d, A.word + %d, v%d, v%d, v%d)"
+                          : "tt_look_up<tt_%s>(stray%d, A.word + %d, v%d, v%d, A.word[%d])",
+             name_of(stored), node->operand, word, node->arg[0], node->arg[1],
              node->arg[2] ? node->arg[2] : word + 2);
     else if (node->uniform)
         EMIT("(*(const tt_%s *)A.word[%d])", name_of(stored), word);
@@ -128,6 +128,8 @@ void tt_emit_prologue(const tt_emitter *e)
              e->form->counts ? "counts" : "cache", e->form->bin_room);
     for (size_t o = 0; o < chain->operands.count; o++) {
         const tt_operand *result = &chain->operands.at[o];
+        if (result->role == TT_TABLE || result->role == TT_BINS)
+            EMIT("tt_stray stray%zu = {};\n", o);
         if (result->role != TT_RESULT)
             continue;
         EMIT("tt_partial f%zu = ", o);
@@ -261,20 +263,27 @@ static bool stores_elements(const tt_operand *operand)
            tt_operand_written(operand);
 }
 
-static bool is_stored_by_group(const tt_emitter *e, size_t o, int lanes)
+/* After all lanes are computed, so that no look-up waits for the stores of the lanes before it. */
+static void emit_group_store(const tt_emitter *e, size_t o, int lanes)
 {
     const tt_operand *target = &e->chain->operands.at[o];
-    return stores_elements(target) && !target->condition && is_packed(e, o, lanes);
+    const tt_reach *reach = &e->form->operand[o];
+    if (!stores_elements(target) || target->condition || reach->chunk)
+        return;
+    if (is_packed(e, o, lanes))
+        EMIT("tt_write<%d>(p%zu, out%zu);\n", reach->unit, o, o);
+    else
+        EMIT("tt_scatter<%d>(p%zu, step%zu, out%zu);\n", reach->element_unit, o, o, o);
 }
 
-static void emit_store(const tt_emitter *e, size_t o, int lanes)
+static void emit_store(const tt_emitter *e, size_t o)
 {
     const tt_operand *target = &e->chain->operands.at[o];
     const tutti_type type = target->view.type;
     for (int part = 0; part < tt_parts_of(type); part++)
         EMIT("out%zu[lane]%s = tt_narrow_%s(v%d);\n", o, member_of(type, part),
              name_of(tt_part_type(type, part)), target->value[part]);
-    if (!is_stored_by_group(e, o, lanes) && (!e->form->operand[o].chunk || target->condition))
+    if (target->condition)
         EMIT("if (v%d) tt_write_one<%d>(p%zu + lane * step%zu, out%zu[lane]);\n", target->condition,
              e->form->operand[o].element_unit, o, o, o);
 }
@@ -301,8 +310,8 @@ static void emit_fold(const tt_emitter *e, size_t o)
 static void emit_bin(const tt_emitter *e, size_t o)
 {
     const tt_operand *bins = &e->chain->operands.at[o];
-    EMIT("tt_bins_add<%d>(A.head, cache, A.word + %d, v%d, v%d, v%d);\n",
-         tt_chain_type(e->chain, bins->value[0]), e->form->operand[o].word, bins->value[1],
+    EMIT("tt_bins_add<%d>(A.head, cache, stray%zu, A.word + %d, v%d, v%d, v%d);\n",
+         tt_chain_type(e->chain, bins->value[0]), o, e->form->operand[o].word, bins->value[1],
          bins->value[0], bins->condition);
 }
 
@@ -345,13 +354,12 @@ void tt_emit_group(const tt_emitter *e, int lanes)
         else if (chain->operands.at[o].role == TT_BINS)
             emit_bin(e, o);
         else if (tt_operand_written(&chain->operands.at[o]))
-            emit_store(e, o, lanes);
+            emit_store(e, o);
     EMIT("}\n");
     emit_chunks(e, lanes, true);
     for (size_t o = 0; o < chain->operands.count; o++) {
         emit_group_fold(e, o);
-        if (is_stored_by_group(e, o, lanes))
-            EMIT("tt_write<%d>(p%zu, out%zu);\n", e->form->operand[o].unit, o, o);
+        emit_group_store(e, o, lanes);
     }
 }
 
@@ -381,6 +389,12 @@ static void emit_results(const tt_emitter *e, bool finishing)
 
 void tt_emit_epilogue(const tt_emitter *e)
 {
+    for (size_t o = 0; o < e->chain->operands.count; o++) {
+        const tt_role role = e->chain->operands.at[o].role;
+        if (role == TT_TABLE || role == TT_BINS)
+            EMIT("tt_report_stray(A.head, %d, A.word + %d, stray%zu);\n",
+                 role == TT_TABLE ? TT_FAULT_LOOKUP : TT_FAULT_BIN, e->form->operand[o].word, o);
+    }
     if (!tt_chain_has_epilogue(e->chain))
         return;
     if (tt_chain_find(e->chain, TT_BINS))

@@ -109,7 +109,7 @@ tutti_status tt_gpu_open_streams(tt_gpu *gpu, CUstream callers);
 void tt_gpu_close_streams(tt_gpu *gpu);
 
 /* kernels.c: the loaded kernels. */
-tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key);
+tt_kernel *tt_kernel_find(tt_gpu *gpu, tt_digest key);
 
 /* Compiles and loads `source`, which it frees. `names` ends with NULL. */
 tutti_status tt_kernel_load(tt_gpu *gpu, tt_digest key, tt_text *source, const char *const *names,

@@ -1,11 +1,18 @@
 /* The kernels that this backend has loaded. */
 #include "backend/cuda/queue.h"
 
-tt_kernel *tt_kernel_find(const tt_gpu *gpu, tt_digest key)
+/* The list is searched from its end, where each kernel that is found then goes. */
+tt_kernel *tt_kernel_find(tt_gpu *gpu, tt_digest key)
 {
-    TT_EACH (kernel, &gpu->kernels)
-        if (tt_digest_equal((*kernel)->key, key))
-            return *kernel;
+    tt_kernel **all = gpu->kernels.at;
+    for (size_t k = gpu->kernels.count; k-- > 0;) {
+        tt_kernel *kernel = all[k];
+        if (!tt_digest_equal(kernel->key, key))
+            continue;
+        for (; k + 1 < gpu->kernels.count; k++)
+            all[k] = all[k + 1];
+        return all[k] = kernel;
+    }
     return NULL;
 }
 

@@ -89,19 +89,23 @@ static tutti_status load(tt_gpu *gpu, tt_digest key, tt_text *source, tt_task *t
     return tt_kernel_load(gpu, key, source, names, &task->kernel);
 }
 
-/* A block's last act is an atomic for each bin that it met, so it should meet each a few times. */
-static int64_t blocks_for_bins(const tt_gpu *gpu, const tt_chain *chain, const tt_chain_form *form,
-                               int64_t blocks)
+/* Blocks that reduce meet through memory, which takes longer than a few light turns. And each ends
+ * with an atomic for each bin that it met, so it should meet them a few times. */
+static int64_t blocks_wanted(const tt_gpu *gpu, const tt_chain *chain, const tt_chain_form *form,
+                             int64_t groups)
 {
-    enum { FEWEST_TURNS = 4, TERMS_FOR_A_BIN = 4 };
+    enum { FEW_TURNS = 4, FEWEST_TERMS = 16, TERMS_FOR_A_BIN = 4 };
+    const int64_t blocks = tt_divide_up(groups, TT_THREADS);
     int64_t bins = 0;
     TT_EACH (operand, &chain->operands)
         bins += operand->role == TT_BINS ? operand->view.axis[0].extent : 0;
-    const int64_t turns =
-        bins > form->bin_room
-            ? 1
-            : tt_max(FEWEST_TURNS, TERMS_FOR_A_BIN * bins / TT_THREADS / form->lanes);
-    return bins ? tt_max(blocks / turns, tt_min(blocks, gpu->multiprocessors)) : blocks;
+    if (blocks <= FEW_TURNS && (form->counts || tt_chain_find(chain, TT_RESULT)) &&
+        tt_chain_is_light(chain))
+        return 1;
+    if (!bins || bins > form->bin_room)
+        return blocks;
+    const int64_t terms = tt_max(FEWEST_TERMS, TERMS_FOR_A_BIN * bins / TT_THREADS);
+    return tt_max(blocks * form->lanes / terms, tt_min(blocks, gpu->multiprocessors));
 }
 
 static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_task *task)
@@ -118,9 +122,8 @@ static tutti_status find_chain_kernel(tt_gpu *gpu, const tt_chain *chain, tt_tas
         TT_TRY(load(gpu, key, &source, task));
     }
     task->scalar_word[0] = form.scalar_word;
-    const int64_t blocks = tt_divide_up(task->arguments->head.groups, TT_THREADS);
-    task->grid =
-        tt_early_grid(gpu, count_blocks(gpu, task, blocks_for_bins(gpu, chain, &form, blocks)));
+    const int64_t blocks = blocks_wanted(gpu, chain, &form, task->arguments->head.groups);
+    task->grid = tt_early_grid(gpu, count_blocks(gpu, task, blocks));
     return TUTTI_OK;
 }
 

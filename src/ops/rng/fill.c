@@ -3,6 +3,8 @@
 #include "ops/check.h"
 #include "ops/recall.h"
 
+enum { CURAND_ALIGNMENT = 16 };
+
 tutti_index tutti_by_range(tutti_range range)
 {
     return (tutti_index){.kind = TUTTI_INDEX_RANGE, .range = range};
@@ -35,7 +37,8 @@ static tutti_status find_room(tt_fill *f, tutti_type type, tutti_view *room)
     int64_t extents[TUTTI_MAX_AXES];
     (void)tt_view_measure(out, &footprint);
     *room = *out;
-    if (footprint.dense && !out->live && type == out->type && (uintptr_t)out->data % 16 == 0)
+    if (footprint.dense && !out->live && type == out->type &&
+        (uintptr_t)out->data % CURAND_ALIGNMENT == 0)
         return TUTTI_OK;
     for (int a = 0; a < out->axes; a++)
         extents[a] = out->axis[a].extent;
@@ -215,9 +218,15 @@ static tutti_status describe(tt_fill *f, const tutti_index *index, tt_op *op)
 
 static void write_key(tt_key *key, const tutti_index *index, const tt_fill *f)
 {
-    if (!f->rng || f->rng->recorder != f->rec || f->rng->kind != TUTTI_RNG_PHILOX ||
-        f->distribution->has_table)
+    if (!f->rng || f->rng->recorder != f->rec || f->distribution->has_table) {
         tt_key_spoil(key);
+        return;
+    }
+    tt_key_add(key, (uint64_t)f->rng->dimensions << 32 | f->rng->kind);
+    if (f->rng->kind != TUTTI_RNG_PHILOX) {
+        tt_key_add(key, (uint64_t)index->range.total);
+        tt_key_add(key, (uintptr_t)f->out->data % CURAND_ALIGNMENT);
+    }
     tt_key_add(key, (uintptr_t)f->rng);
     tt_key_add(key, tt_f64_bits(f->a));
     tt_key_add(key, tt_f64_bits(f->b));
@@ -249,6 +258,8 @@ static tutti_status submit(const char *site, const tutti_index *index, tt_fill *
     ops[1] = (tt_op){.site = site, .chain = f->chain};
     const tutti_status status = describe(f, index, &ops[1]);
     ops[0] = f->draw;
+    if (ops[0].kind != TT_OP_NONE && ops[1].kind != TT_OP_NONE) /* it may have a temporary */
+        tt_key_spoil(&key);
     return tt_submit_and_remember(f->rec, name, &key, ops, 2, status);
 }
 
