@@ -139,9 +139,9 @@ bool tt_reuse_find(tutti_program *program)
     }
     for (size_t place = 0; reuse->lists && place < MOST_LISTS; place++) {
         const tt_known_list *known = &reuse->lists[place];
-        if (known->key.count != reuse->key.count ||
-            (program->temps.count && (known->temp_memory != program->temp_memory ||
-                                      known->temp_bytes != program->temp_bytes)) ||
+        /* The passes may have given it temporaries that the caller's list lacks. */
+        if (known->key.count != reuse->key.count || known->temp_memory != program->temp_memory ||
+            known->temp_bytes != program->temp_bytes ||
             memcmp(known->key.at, reuse->key.at, known->key.count * sizeof *known->key.at) != 0)
             continue;
         if (place > 0)

@@ -233,6 +233,39 @@ static void a_group_that_comes_again_has_its_own_arguments(void **state)
     }
 }
 
+static void invert(tutti_view spectrum, tutti_view out, int64_t n)
+{
+    OK(tutti_fft(rec, SHAPED(tutti_view_slice(spectrum, 0, 0, n * (n / 2 + 1)), n, n / 2 + 1),
+                 SHAPED(tutti_view_slice(out, 0, 0, n * n), n, n), TUTTI_AXIS(0) | TUTTI_AXIS(1),
+                 TUTTI_FFT_INVERSE));
+}
+
+/* Each transform needs a temporary to keep its input, and the larger one's replaces the other's. */
+static void a_transform_that_comes_again_leaves_freed_memory_alone(void **state)
+{
+    (void)state;
+    enum { SMALL = 16, LARGE = 64, COUNT = SMALL * (SMALL + 2) };
+    tutti_comm *fresh = NULL;
+    tutti_recorder *const usual = rec;
+    tutti_view spectrum, out, spacer, bystander;
+    OK(tutti_comm_create(MPI_COMM_WORLD, NULL, &fresh));
+    rec = tutti_comm_recorder(fresh);
+    OK(tutti_alloc(fresh, TUTTI_C128, (int64_t)LARGE * LARGE, &spectrum));
+    OK(tutti_alloc(fresh, TUTTI_F64, (int64_t)LARGE * LARGE, &out));
+    OK(tutti_zip(rec, "spectrum = 1", V(spectrum)));
+    invert(spectrum, out, SMALL);
+    OK(tutti_alloc(fresh, TUTTI_F64, 8, &spacer));
+    invert(spectrum, out, LARGE);
+    OK(tutti_alloc(fresh, TUTTI_F64, COUNT, &bystander));
+    OK(tutti_zip(rec, "bystander = 7", V(bystander)));
+    invert(spectrum, out, SMALL);
+    const double *values = fetch(bystander);
+    for (int k = 0; k < COUNT; k++)
+        CLOSE(values[k], 7, 0);
+    rec = usual;
+    OK(tutti_comm_destroy(fresh));
+}
+
 /* The send is held back until the group ends, behind the transform that may destroy its data. */
 static void what_is_sent_before_a_transform_consumes_it_arrives(void **state)
 {
@@ -257,5 +290,6 @@ static void what_is_sent_before_a_transform_consumes_it_arrives(void **state)
 }
 
 SUITE(fft_programs, TEST(what_is_sent_before_a_transform_consumes_it_arrives),
+      TEST(a_transform_that_comes_again_leaves_freed_memory_alone),
       TEST(a_group_that_comes_again_has_its_own_arguments),
       TEST(programs_give_what_their_calls_give), TEST(a_transform_that_nothing_reads_is_dropped));
