@@ -55,11 +55,6 @@ bool tt_collective_is_staged(const tt_collective *op)
     return packs(op) || unpacks(op);
 }
 
-static bool is_pairwise(const tt_collective *op)
-{
-    return op->ragged && (tt_patterns[op->pattern].rooted || op->pattern == TT_ALLTOALL);
-}
-
 /* A side as the user's view lays it out. Ranks that do not use it still learn its geometry. */
 static void set_side(const tt_collective *op, const tt_buffer *buffer, bool blocks, tt_side *side)
 {
@@ -145,7 +140,7 @@ static tutti_status map_side(const tt_collective *op, bool sending, int64_t firs
     *m = (mapping){.op = op, .buffer = buffer, .first = first};
     set_side(op, buffer, info.blocks, &m->whole);
     const bool needed = sending ? packs(op) : unpacks(op);
-    const bool stays = !needed && !op->comm->gpu && is_pairwise(op);
+    const bool stays = !needed && !op->comm->gpu && tt_is_pairwise(op);
     m->staged = m->whole;
     if (count) {
         m->staged.count = m->whole.counts ? count : tt_clamp(m->whole.count - first, 0, count);
@@ -181,7 +176,7 @@ tutti_status tt_collective_run(const tt_collective *op, const tt_terms *terms)
 {
     tutti_comm *comm = op->comm;
     const tt_pattern_info *pattern = &tt_patterns[op->pattern];
-    const int64_t longest = is_pairwise(op) ? terms->longest : op->count;
+    const int64_t longest = tt_is_pairwise(op) ? terms->longest : op->count;
     /* With no data, the ranks still meet, so that one whose count is wrongly 0 finds out. */
     if (longest == 0)
         return op->pattern == TT_BARRIER || !comm->gpu
@@ -261,15 +256,16 @@ static tutti_status run_pairs(const tt_collective *op)
  * signature holds them, and if the blocks fit in an area, a rank can stage them unannounced. */
 static bool needs_no_terms(const tt_collective *op)
 {
-    return is_pairwise(op) ? tt_pairs_suit(op)
-                           : !op->comm->gpu && op->count <= TT_AREA_BYTES &&
-                                 op->count * tt_size_of(op->type) * op->comm->size <= TT_AREA_BYTES;
+    return tt_is_pairwise(op)
+               ? tt_pairs_suit(op)
+               : !op->comm->gpu && op->count <= TT_AREA_BYTES &&
+                     op->count * tt_size_of(op->type) * op->comm->size <= TT_AREA_BYTES;
 }
 
 static tutti_status run_on_own_terms(const tt_collective *op, const char *site)
 {
     tt_ledger_add(&op->comm->ledger, tt_signature_of(op, op->comm->size), site);
-    if (is_pairwise(op))
+    if (tt_is_pairwise(op))
         return run_pairs(op);
     /* An allgather's blocks may lie far apart. A reduce-scatter's are end to end on all ranks. */
     return tt_collective_run(op,

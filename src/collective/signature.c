@@ -11,7 +11,7 @@ tt_signature tt_signature_of(const tt_collective *op, int ranks)
                               (uint8_t)op->type,        (uint8_t)op->reduction,
                               op->root + op->transform, op->count};
     if (op->ragged) {
-        /* Where only pairs of ranks know a count, agree.c checks it instead. */
+        /* Where only pairs of ranks know a count, they check it instead. */
         const int64_t *shared = op->pattern == TT_ALLGATHER        ? op->recv.counts
                                 : op->pattern == TT_REDUCE_SCATTER ? op->send.counts
                                                                    : NULL;

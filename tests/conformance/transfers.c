@@ -303,9 +303,30 @@ static void a_recorded_shift_replays(void **state)
     OK(tutti_program_destroy(shift));
 }
 
-SUITE(transfers, TEST(a_ring_of_halos), TEST(lone_transfers_along_a_line),
-      TEST(many_messages_keep_their_order), TEST(transfers_progress_across_other_ops),
-      TEST(a_collective_that_depends_on_a_receive), TEST(other_ops_add_no_waits_between_transfers),
+/* MPI would keep all that came early, without limit. */
+static void a_rank_that_only_sends_cannot_get_far_ahead(void **state)
+{
+    (void)state;
+    enum { CALLS = 1500, BYTES = 2000 };
+    if (on_gpu() || ranks != 2)
+        skip();
+    const tutti_view block = allocate(TUTTI_MEMORY, TUTTI_U8, BYTES),
+                     all = allocate(TUTTI_MEMORY, TUTTI_U8, 2L * BYTES);
+    const tutti_blocks blocks = {(int64_t[]){BYTES, BYTES}, NULL};
+    int finished = 0;
+    for (const double end = MPI_Wtime() + 0.2; rank == 0 && !finished && MPI_Wtime() < end;)
+        MPI_Iprobe(1, 0, MPI_COMM_WORLD, &finished, MPI_STATUS_IGNORE);
+    assert_false(finished);
+    for (int call = 0; call < CALLS; call++)
+        OK(tutti_gatherv(rec, world, block, all, blocks, 0));
+    MPI_Sendrecv_replace(&finished, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
+}
+
+SUITE(transfers, TEST(a_rank_that_only_sends_cannot_get_far_ahead), TEST(a_ring_of_halos),
+      TEST(lone_transfers_along_a_line), TEST(many_messages_keep_their_order),
+      TEST(transfers_progress_across_other_ops), TEST(a_collective_that_depends_on_a_receive),
+      TEST(other_ops_add_no_waits_between_transfers),
       TEST(an_op_waits_only_for_the_transfers_that_it_needs),
       TEST(a_group_is_answered_by_lone_calls), TEST(a_long_request_in_a_group_gets_its_reply),
       TEST(an_op_needs_a_receive_and_overwrites_a_send), TEST(many_large_strided_faces),

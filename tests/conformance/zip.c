@@ -306,11 +306,20 @@ static void what_c_leaves_undefined(void **state)
     X(5, seven << -1) X(6, i32(huge)) X(7, u8(-huge)) X(8, i64(huge * 0 / 0)) X(9, i8(seven * 30))  \
     X(10, u32(least) >> 31) X(11, seven + 5000000000) X(12, i8(huge)) X(13, 1 << 40) X(14, seven << (1 << 32)) \
     X(15, seven + 5000000000 * 2) X(16, seven * (5000000000 + 1))                                  \
-    X(17, seven + (seven > 0 ? 5000000000 : 0)) X(18, seven < (1 << 40))
+    X(17, seven + (seven > 0 ? 5000000000 : 0)) X(18, seven < (1 << 40)) \
+    X(19, seven + real(1 << 40)) X(20, seven + norm(100000))
     /* clang-format on */
-    const int64_t wanted[] = {
-        0,          7,   INT32_MIN,        0, -1,          0,           INT32_MAX,  0, 0, -46, 1,
-        5000000007, 127, (int64_t)1 << 40, 0, 10000000007, 35000000007, 5000000007, 1};
+    const int64_t wanted[] = {0,           7,
+                              INT32_MIN,   0,
+                              -1,          0,
+                              INT32_MAX,   0,
+                              0,           -46,
+                              1,           5000000007,
+                              127,         (int64_t)1 << 40,
+                              0,           10000000007,
+                              35000000007, 5000000007,
+                              1,           ((int64_t)1 << 40) + 7,
+                              10000000007};
     const int32_t seven = 7, zero = 0, least = INT32_MIN;
     const double huge = 1e30;
     const tutti_view results = allocate(TUTTI_MEMORY, TUTTI_I64, COLUMNS(EDGES) * N);

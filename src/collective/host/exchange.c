@@ -25,6 +25,15 @@ static tt_claim ask_sender(const tt_transfer *receive, tt_question question)
     return call;
 }
 
+tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent, int64_t expected)
+{
+    const uint64_t sequence = comm->ledger.sequence;
+    const tt_claim own = tt_ledger_claim(&comm->ledger, sequence),
+                   theirs = ask_sender(&(tt_transfer){.comm = comm, .peer = sender},
+                                       (tt_question){TT_ASK_CALL, sequence});
+    return tt_report_pair(comm, &own, sender, &theirs, sent, expected);
+}
+
 static tutti_status blame_header(const tt_transfer *receive, uint64_t turn, const tt_header *header)
 {
     const tutti_comm *comm = receive->comm;
@@ -151,6 +160,11 @@ static tutti_status pause_for_peer(tt_exchange *exchange)
     return tt_waiter_pause(&exchange->waiter);
 }
 
+static bool is_under_way_far(const tt_flow *flow)
+{
+    return !flow->done && flow->started && !is_near(flow->transfer);
+}
+
 static tutti_status give_up(const tt_exchange *exchange, tutti_status status)
 {
     tt_flow *const first = exchange->flow, *const last = first + exchange->count;
@@ -158,9 +172,14 @@ static tutti_status give_up(const tt_exchange *exchange, tutti_status status)
         status = flow->done ? status : tt_comm_fail(flow->transfer->comm, status);
     tt_error cause = {0};
     tt_error_keep(&cause, status);
+    /* This rank may have learnt of the failure from a third, whose note a peer has not seen. All
+     * are told first, as abandoning one transfer can take the memory of all away. */
+    for (const tt_flow *flow = first; flow < last; flow++)
+        if (is_under_way_far(flow) && flow->transfer->sending)
+            tt_notes_send_failure(flow->transfer->comm, flow->transfer->peer);
     const double start = tt_now();
     for (tt_flow *flow = first; flow < last; flow++)
-        if (!flow->done && flow->started && !is_near(flow->transfer))
+        if (is_under_way_far(flow))
             tt_far_abandon(flow, start);
     return tt_error_raise(&cause);
 }

@@ -46,17 +46,20 @@ static void give_back(tt_session *session, char *buffer)
         free(buffer);
 }
 
-/* Whether the next piece is sent only when its receive has been posted. Transfers that are too
- * short to wait for that are counted, so that a run of them cannot get far ahead either. */
+/* Whether the next piece is sent only when its receive has been posted. A collective's transfers
+ * that are too short to wait for that are counted, so that a run of them cannot get far ahead
+ * either. A user's send goes by its length alone, so that a program that can deadlock does at once.
+ */
 static bool is_confirmed(const tt_flow *flow)
 {
+    enum { ENVELOPE_BYTES = 256 };
     const tt_transfer *t = flow->transfer;
-    if (t->bytes <= PIECE_BYTES)
-        return false;
     if (flow->posted > 0)
         return flow->posted % PACE == 0 && t->bytes - flow->moved > PACE * PIECE_BYTES;
+    if (t->pairing != TT_PAIRED_IN_COLLECTIVE)
+        return t->bytes > PIECE_BYTES;
     int64_t *unconfirmed = &t->comm->links[t->peer].unconfirmed;
-    *unconfirmed += t->bytes;
+    *unconfirmed += t->bytes + ENVELOPE_BYTES;
     if (t->bytes <= FIRST_PIECES * PIECE_BYTES && *unconfirmed <= TT_FAR_WINDOW * PIECE_BYTES)
         return false;
     *unconfirmed = 0;
@@ -169,14 +172,15 @@ static tutti_status land_oldest(tt_flow *flow)
 }
 
 /* MPI cannot take back a send. A sender that has failed may have taken away the memory that its
- * pieces point to, but it sent a note first. So a receiver looks for one before and after them. */
+ * pieces point to, but it sent a note and raised the alarm first. So a receiver looks for either
+ * before and after them. */
 static tutti_status vouch(const tt_transfer *t)
 {
     if (t->sending || piece_bytes(t, 0) == t->bytes)
         return TUTTI_OK;
     for (int look = 0; look < 2; look++) /* the first may only make MPI take the note in */
         TT_TRY(tt_notes_read(t->comm->session));
-    return tt_error_raise(&t->comm->failure);
+    return tt_comm_check(t->comm);
 }
 
 static tutti_status set_out(tt_flow *flow)
@@ -233,9 +237,6 @@ void tt_far_abandon(tt_flow *flow, double start)
     /* A send may never be matched. A receive that outlives its cancelling has been. */
     const double end = start + (t->sending ? 0.1 : 1);
     bool in_use = false;
-    /* This rank may have learnt of the failure from a third, whose note the peer has not seen. */
-    if (t->sending && flow->landed < flow->posted)
-        tt_notes_send_failure(t->comm, t->peer);
     for (int64_t k = flow->posted; k-- > flow->landed && !t->sending;)
         if (flow->piece[k % TT_FAR_WINDOW].request != MPI_REQUEST_NULL)
             (void)MPI_Cancel(&flow->piece[k % TT_FAR_WINDOW].request);

@@ -7,7 +7,6 @@
 #include "collective/pack.h"
 #include "collective/team.h"
 #include "collective/wait.h"
-#include "collective/watch/watch.h"
 
 /* A post's payload is this, and then a slot for each block: its count, and the block if it is
  * short. The slots go to the stage if the post cannot hold them. */
@@ -95,23 +94,6 @@ static tutti_status post_blocks(const pairing *p)
     }
     tt_step_post_payload(comm, slots_bytes(p, pitch));
     return TUTTI_OK;
-}
-
-tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent, int64_t expected)
-{
-    const uint64_t sequence = comm->ledger.sequence;
-    const int asked = comm->session_rank[sender];
-    const tt_claim own = tt_ledger_claim(&comm->ledger, sequence);
-    tt_answer *answers = tt_watch_ask(comm, asked, (tt_question){TT_ASK_CALL, sequence});
-    const tt_claim theirs = answers && answers[asked].sequence ? answers[asked].call
-                                                               : tt_claim_unknown(TT_CALL_UNKNOWN);
-    free(answers);
-    return tt_fail(TUTTI_ERR_MISMATCH,
-                   "ranks disagree on collective %llu (%s): rank %d (node %s, %s) sends %lld "
-                   "elements to rank %d (node %s, %s), which expects %lld",
-                   (unsigned long long)sequence, tt_call_name(own.signature), sender,
-                   tt_host_of(comm, sender), theirs.site, (long long)sent, comm->rank,
-                   tt_host_of(comm, comm->rank), own.site, (long long)expected);
 }
 
 /* If the balances do not add up, another rank has found a pair that differs, and its note ends the

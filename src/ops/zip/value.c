@@ -210,7 +210,8 @@ static tt_value part_of(tt_chain *chain, tt_value value, int part)
     const tutti_type real = tt_types[value.type].value;
     return (tt_value){real,
                       {value.part[part] ? value.part[part] : tt_chain_integer(chain, real, 0)},
-                      .weak = value.weak};
+                      .weak = value.weak,
+                      .most = value.most};
 }
 
 static tt_value real_part(tt_chain *chain, const tt_value *z)
