@@ -33,7 +33,7 @@ if(can_inline_across_files) # Clang's objects are then bitcode, which a test mus
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS topology/*.c backend/*.c backend/cpu/*.c collective/*.c
-     collective/*/*.c record/*.c ops/*.c ops/*/*.c core/error.c core/settings.c backend/cuda/loader.c)
+     collective/*/*.c record/*.c ops/*.c ops/*/*.c core/error.c core/settings.c)
 file(GLOB loops CONFIGURE_DEPENDS backend/cpu/*_loops.c)
 set(TUTTI_CPU_SOURCES ${core} ${sources} PARENT_SCOPE) # for tests that build the library another way
 list(REMOVE_ITEM sources ${loops})

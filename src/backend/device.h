@@ -26,12 +26,7 @@ typedef struct tt_memory_handle {
     char bytes[64];
 } tt_memory_handle;
 
-typedef struct tt_device_identity {
-    char uuid[16];
-} tt_device_identity;
-
 struct tt_device_ops {
-    tt_device_identity (*identity)(tt_backend *backend);
     void *(*stream)(tt_backend *backend);
 
     /* Calls code that launches work by itself, with the device current and the stream to use. */

@@ -1,6 +1,6 @@
 #include "backend/draw.h"
 
-#include "backend/cuda/loader.h"
+#include "backend/loader.h"
 
 typedef struct {
     const tt_curand *curand;

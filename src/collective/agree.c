@@ -1,5 +1,6 @@
 #include "collective/agree.h"
 
+#include "collective/mismatch.h"
 #include "collective/run.h"
 
 #include <limits.h>

@@ -1,5 +1,7 @@
 #include "collective/notes.h"
 
+#include "collective/mismatch.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <time.h>

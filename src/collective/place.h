@@ -2,18 +2,17 @@
 #ifndef TT_COLLECTIVE_PLACE_H
 #define TT_COLLECTIVE_PLACE_H
 
-#include "backend/cuda/loader.h"
+#include "backend/loader.h"
 #include "collective/session.h"
 
-/* What each rank first tells the others. */
+/* What each rank tells the others before it is placed. */
 typedef struct tt_whereabouts {
     tt_host host;
-    tt_arena_address arena;
     bool may_bind;
     int job_rank, chosen, gpu_count; /* as in tt_entrant */
 } tt_whereabouts;
 
-/* Fills in all but the arena. `mpi` is the caller's communicator. */
+/* `mpi` is the caller's communicator. */
 tutti_status tt_place_look(tt_session *session, MPI_Comm mpi, tt_gpu_survey *survey,
                            tt_whereabouts *mine);
 

@@ -23,7 +23,7 @@ typedef struct {
     tutti_backend backend;
     int32_t pretend_node;
     bool reaches_peers, concurrent;
-    tt_device_identity device;
+    tt_gpu_id device;
     int64_t exports;
 } holdings;
 
@@ -147,7 +147,7 @@ static tutti_status open_device(tt_session *session, holdings *mine)
     session->device_heap.backend = device;
     session->device_heap.numa_node = session->placement.numa_node;
     session->heap = &session->device_heap;
-    mine->device = device->device->identity(device);
+    mine->device = session->placement.gpu;
     mine->concurrent = session->placement.mps = device->device->concurrent(device);
 
     tt_segment exports = {.bytes = sizeof(tt_exports)};
@@ -181,7 +181,7 @@ static void label_peers(tt_session *session, const tt_whereabouts *where, const 
     for (int r = 0; r < session->size; r++) {
         session->peers[r].node = tt_hash(where[r].host.id, (uint64_t)held[r].pretend_node);
         session->peers[r].device =
-            tt_hash_bytes(session->peers[r].node, &held[r].device, sizeof held->device);
+            tt_hash_bytes(session->peers[r].node, held[r].device.uuid, sizeof held->device.uuid);
     }
     for (int apart = 0; apart < session->size; apart++)
         for (int r = 0; !held[apart].reaches_peers && r < session->size; r++)

@@ -40,7 +40,7 @@ typedef struct tt_roll {
 } tt_roll;
 
 typedef struct tt_session {
-    MPI_Comm mpi;   /* a duplicate of the caller's, for point-to-point messages only */
+    MPI_Comm mpi;   /* a duplicate of the caller's */
     bool connected; /* `mpi` is ready */
     int rank, size, tags;
     int first_failed; /* during set-up: the lowest rank with an error, and that error */

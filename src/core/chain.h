@@ -10,6 +10,9 @@
 #include "core/view.h"
 #include "kernels/fold.h"
 
+/* The last axis of a shape that has been padded to TUTTI_MAX_AXES, and the one before it. */
+enum { TT_INNER = TUTTI_MAX_AXES - 1, TT_ROW = TT_INNER - 1 };
+
 enum {
     TT_MAX_NODES = 8192,
     TT_MAX_OPERANDS = 64,

@@ -1,7 +1,5 @@
 #include "core/lines.h"
 
-enum { INNER = TUTTI_MAX_AXES - 1 };
-
 /* A chain between a view and a line, or with `other` TT_ELEMENTS, from the view to itself. */
 static tutti_status make_stage(const tutti_view *view, tt_role other, double scale, tt_chain **made)
 {
@@ -84,7 +82,7 @@ void tt_lines_free(tt_lines *lines)
 void tt_lines_plan_loop(tt_lines *lines)
 {
     const tutti_view *shape = &lines->stage[0]->shape;
-    int axes[TUTTI_MAX_AXES] = {-1, -1, -1, lines->axis}, first = INNER;
+    int axes[TUTTI_MAX_AXES] = {-1, -1, -1, lines->axis}, first = TT_INNER;
     int64_t cost[TUTTI_MAX_AXES] = {0};
     for (int a = shape->axes - 1; a >= 0; a--) {
         if (a == lines->axis || shape->axis[a].extent == 1)
@@ -92,7 +90,7 @@ void tt_lines_plan_loop(tt_lines *lines)
         for (int s = 0; s < lines->stages; s++)
             cost[a] += tt_chain_axis_cost(lines->stage[s], a);
         int slot = --first;
-        for (; slot + 1 < INNER && cost[axes[slot + 1]] > cost[a]; slot++)
+        for (; slot + 1 < TT_INNER && cost[axes[slot + 1]] > cost[a]; slot++)
             axes[slot] = axes[slot + 1];
         axes[slot] = a;
     }
@@ -104,9 +102,21 @@ bool tt_stage_goes_across(const tt_chain *stage)
 {
     int64_t votes = 0;
     TT_EACH (operand, &stage->operands) {
-        const int64_t along = llabs(operand->step[INNER]), across = llabs(operand->step[INNER - 1]);
+        const int64_t along = llabs(operand->step[TT_INNER]),
+                      across = llabs(operand->step[TT_INNER - 1]);
         if (operand->role == TT_ELEMENTS && along && across)
             votes += (across < along ? 1 : -1) * tt_size_of(operand->view.type);
     }
     return votes > 0;
+}
+
+/* The angle is folded into an eighth of a turn, so that it keeps its last bits and the quarter
+ * turns are exact. */
+void tt_unit_root(int64_t k, int64_t n, long double root[2])
+{
+    const int64_t quarters = (8 * k + n) / (2 * n);
+    const long double angle = M_PI_2l * (long double)(4 * k - quarters * n) / (long double)n,
+                      c = cosl(angle), s = sinl(angle), cosines[] = {c, -s, -c, s};
+    root[0] = cosines[quarters % 4];
+    root[1] = cosines[(quarters + 1) % 4];
 }

@@ -93,4 +93,7 @@ void tt_lines_plan_loop(tt_lines *lines);
 /* Whether a planned chain's memory is denser from line to line than along a line. */
 bool tt_stage_goes_across(const tt_chain *stage);
 
+/* exp(-2 pi i k / n) */
+void tt_unit_root(int64_t k, int64_t n, long double root[2]);
+
 #endif

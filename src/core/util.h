@@ -39,6 +39,12 @@ static inline int64_t tt_round_up(int64_t a, int64_t multiple)
     return tt_divide_up(a, multiple) * multiple;
 }
 
+/* The bits that number `count` things. */
+static inline int tt_bits_for(int64_t count)
+{
+    return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
+}
+
 /* Folds a word into a hash. For a fixed hash, different words give different results. */
 static inline uint64_t tt_hash(uint64_t hash, uint64_t word)
 {

@@ -4,8 +4,7 @@
 #include "record/recorder.h"
 
 #include "backend/cpu/lines.h"
-#include "collective/host/steps.h"
-#include "collective/run.h"
+#include "collective/host/borrow.h"
 
 bool tt_exchange_is_read_in_place(const tutti_comm *comm, int64_t bytes)
 {
@@ -46,22 +45,6 @@ static bool writes_to(const tutti_program *program, const tt_step *step, const t
     return false;
 }
 
-/* Sets each peer's block for this rank. Temporaries are always in memory that peers can map. */
-static tutti_status find_blocks(const tt_collective *op, char **blocks)
-{
-    tutti_comm *comm = op->comm;
-    const int64_t each = op->bytes / comm->size,
-                  own = tt_heap_file_offset(comm->host.heap, op->send.view.data);
-    _Static_assert(sizeof own == sizeof *blocks, "offsets arrive in the place of the addresses");
-    TT_TRY(tt_host_allgather(comm, &own, sizeof own, blocks));
-    for (int peer = 0; peer < comm->size; peer++)
-        if (peer != comm->rank)
-            TT_TRY(tt_step_reach(comm, comm->host.layout.local_of[peer],
-                                 (intptr_t)blocks[peer] + comm->rank * each, each, &blocks[peer]));
-    blocks[comm->rank] = tt_advance(op->send.view.data, comm->rank * each);
-    return TUTTI_OK;
-}
-
 /* Returns how many of the steps from `next` on it has run. Only those read the exchange's result.
  */
 static size_t use_blocks(const tutti_program *program, const tt_collective *op, char *const *blocks,
@@ -91,15 +74,10 @@ tutti_status tt_exchange_read_in_place(const tutti_program *program, const tt_co
     char **blocks = malloc((size_t)comm->size * sizeof *blocks);
     if (!blocks)
         return tt_out_of_memory("the blocks of an exchange");
-    const tutti_status status = find_blocks(op, blocks);
+    const tutti_status status = tt_blocks_borrow(op, blocks);
     *ran = status == TUTTI_OK ? use_blocks(program, op, blocks, next) : 0;
     free(blocks);
-    TT_TRY(status);
-    for (int local = 0; local < comm->size; local++)
-        if (local != comm->host.layout.local)
-            TT_TRY(tt_board_vouch(comm, local));
-    /* A rank's blocks must stay as they are until all have read them. */
-    return tt_host_barrier(comm);
+    return status == TUTTI_OK ? tt_blocks_return(comm) : status;
 }
 
 tutti_status tt_program_run_jointly(const tutti_program *program, const tt_step *step,

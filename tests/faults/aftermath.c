@@ -23,6 +23,18 @@ static void aftermath_allows_a_new_communicator(void **state)
     OK(tutti_comm_destroy(comm));
 }
 
+static void settings_that_make_nccl_unsafe_are_refused(void **state)
+{
+    (void)state;
+    tutti_comm *comm = NULL;
+    if (!on_gpu() || tutti_comm_capabilities(world)->islands == 1)
+        skip();
+    setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 1);
+    REFUSED(tutti_comm_create(MPI_COMM_WORLD, NULL, &comm), TUTTI_ERR_UNSUPPORTED,
+            "NCCL_GRAPH_MIXING_SUPPORT is 0");
+    unsetenv("NCCL_GRAPH_MIXING_SUPPORT");
+}
+
 static void await_alarm(const tutti_comm *comm)
 {
     while (!comm->troubled)
@@ -220,5 +232,5 @@ static void destruction_in_any_order(void **state)
 
 SUITE(aftermath, TEST(aftermath_answers_calls_that_do_not_wait),
       TEST(aftermath_lets_go_of_an_abandoned_send), TEST(freed_memory_leaves_mpi_no_stale_pages),
-      TEST(aftermath_allows_a_new_communicator),
+      TEST(settings_that_make_nccl_unsafe_are_refused), TEST(aftermath_allows_a_new_communicator),
       TEST(aftermath_leaves_an_abandoned_receive_no_way_in), TEST(destruction_in_any_order));

@@ -71,16 +71,15 @@ static int64_t row_step(const tt_cursor *c, int64_t rows, int64_t columns)
 }
 
 /* Copies whole rows at once if one side is dense across them, and returns how many. */
-static int64_t transpose_rows(const tt_cursor *from, const tt_cursor *to, int64_t size, int64_t columns,
-                              int64_t left)
+static int64_t transpose_rows(const tt_cursor *from, const tt_cursor *to, int64_t size,
+                              int64_t columns, int64_t left)
 {
     const bool gathers = tt_cursor_inner(to)->stride == size;
     const tt_cursor *across = gathers ? from : to, *along = gathers ? to : from;
     const int outer = across->axes - 2;
     if (outer < 0 || across->axis[outer].stride != size || tt_cursor_inner(along)->stride != size)
         return 0;
-    const int64_t rows =
-                      tt_min(across->axis[outer].extent - across->at[outer], left / columns),
+    const int64_t rows = tt_min(across->axis[outer].extent - across->at[outer], left / columns),
                   step = row_step(along, rows, columns), leap = tt_cursor_inner(across)->stride;
     if (!step || row_step(across, rows, columns) != size)
         return 0;

@@ -86,30 +86,34 @@ FOR_REALS(PRODUCTS, sub)
 
 /* A sum with a negated factor is the same as a difference, from which GCC 12 would make a fused
  * multiply-add even where that is forbidden. */
-#define COMPLEX_PRODUCTS(id, type, unused) \
-    static void times_complex_##type(void *out, const void *first, const void *second, const void *third, int64_t n) \
-    { \
-        const tt_##type *a = first, *b = second; \
-        (void)third; \
-        TT_SIMD \
-        for (int64_t i = 0; i < 2 * n; i += 2) { \
-            const tt_##type re = a[i] * b[i] + FLIPPED(type, a[i + 1]) * b[i + 1], im = a[i] * b[i + 1] + a[i + 1] * b[i]; \
-            ((tt_##type *)out)[i] = re; \
-            ((tt_##type *)out)[i + 1] = im; \
-        } \
-    } \
-    static void times_real_##type(void *out, const void *first, const void *second, const void *third, int64_t n) \
-    { \
-        const tt_##type *a = first, *b = second; \
-        (void)third; \
-        TT_SIMD \
-        for (int64_t i = 0; i < n; i++) { \
-            const tt_##type re = a[2 * i] * b[i], im = a[2 * i + 1] * b[i]; \
-            ((tt_##type *)out)[2 * i] = re; \
-            ((tt_##type *)out)[2 * i + 1] = im; \
-        } \
+#define COMPLEX_PRODUCTS(id, type, unused)                                                         \
+    static void times_complex_##type(void *out, const void *first, const void *second,             \
+                                     const void *third, int64_t n)                                 \
+    {                                                                                              \
+        const tt_##type *a = first, *b = second;                                                   \
+        (void)third;                                                                               \
+        TT_SIMD                                                                                    \
+        for (int64_t i = 0; i < 2 * n; i += 2) {                                                   \
+            const tt_##type re = a[i] * b[i] + FLIPPED(type, a[i + 1]) * b[i + 1],                 \
+                            im = a[i] * b[i + 1] + a[i + 1] * b[i];                                \
+            ((tt_##type *)out)[i] = re;                                                            \
+            ((tt_##type *)out)[i + 1] = im;                                                        \
+        }                                                                                          \
+    }                                                                                              \
+    static void times_real_##type(void *out, const void *first, const void *second,                \
+                                  const void *third, int64_t n)                                    \
+    {                                                                                              \
+        const tt_##type *a = first, *b = second;                                                   \
+        (void)third;                                                                               \
+        TT_SIMD                                                                                    \
+        for (int64_t i = 0; i < n; i++) {                                                          \
+            const tt_##type re = a[2 * i] * b[i], im = a[2 * i + 1] * b[i];                        \
+            ((tt_##type *)out)[2 * i] = re;                                                        \
+            ((tt_##type *)out)[2 * i + 1] = im;                                                    \
+        }                                                                                          \
     }
-#define FLIPPED(type, x) tt_##type##_from_bits(tt_##type##_bits(x) ^ tt_##type##_bits((tt_##type)-0.0))
+#define FLIPPED(type, x)                                                                           \
+    tt_##type##_from_bits(tt_##type##_bits(x) ^ tt_##type##_bits((tt_##type) - 0.0))
 FOR_REALS(COMPLEX_PRODUCTS, 0)
 
 #define CHOICE(id, type, test)                                                                     \

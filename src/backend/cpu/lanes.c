@@ -44,21 +44,16 @@ static void *take(tables *t, int64_t bytes)
     return taken;
 }
 
-/* Appends exp(-2 pi i k / n). The angle is folded into an eighth of a turn, so that it keeps its
- * last bits and the quarter turns are exact. */
 static void add_root(tables *t, int64_t k, int64_t n)
 {
-    const int64_t quarters = (8 * k + n) / (2 * n);
-    const double angle = M_PI / 2 * (double)(4 * k - quarters * n) / (double)n, c = cos(angle),
-                 s = sin(angle);
-    const double cosines[] = {c, -s, -c, s},
-                 parts[] = {cosines[quarters % 4], cosines[(quarters + 1) % 4]};
-    void *root = take(t, t->single ? 2 * sizeof(float) : sizeof parts);
+    long double parts[2];
+    tt_unit_root(k, n, parts);
+    void *root = take(t, 2 * (int64_t)(t->single ? sizeof(float) : sizeof(double)));
     for (int part = 0; part < 2; part++)
         if (t->single)
             ((float *)root)[part] = (float)parts[part];
         else
-            ((double *)root)[part] = parts[part];
+            ((double *)root)[part] = (double)parts[part];
 }
 
 static void plan_passes(tt_lanes_plan *plan, tables *t)

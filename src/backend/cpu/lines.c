@@ -24,17 +24,17 @@ static void plan_loop(tt_cpu_lines *task)
     enum { FEW_ROWS = 32 };
     const tt_lines *lines = task->lines;
     int64_t *loop = memcpy(task->loop, lines->stage[0]->loop, sizeof task->loop);
-    task->bytes = loop[0] * loop[1] * loop[ROW] * line_bytes(lines);
+    task->bytes = loop[0] * loop[1] * loop[TT_ROW] * line_bytes(lines);
     task->across = false;
     bool even = true;
     for (int s = 0; s < lines->stages; s++) {
         task->across |= tt_stage_goes_across(lines->stage[s]);
         TT_EACH (operand, &lines->stage[s]->operands)
             even &= !tt_operand_has_shape(operand) ||
-                    operand->step[1] == loop[ROW] * operand->step[ROW];
+                    operand->step[1] == loop[TT_ROW] * operand->step[TT_ROW];
     }
-    if (even && (task->across || loop[ROW] < FEW_ROWS || task->bytes <= task->cpu->l2_bytes)) {
-        loop[ROW] *= loop[1];
+    if (even && (task->across || loop[TT_ROW] < FEW_ROWS || task->bytes <= task->cpu->l2_bytes)) {
+        loop[TT_ROW] *= loop[1];
         loop[1] = 1;
     }
 }
@@ -51,7 +51,7 @@ static int64_t count_lanes(const tt_cpu_lines *task)
 static bool suits_lanes(const tt_cpu_lines *task, int radix)
 {
     const tt_lines *lines = task->lines;
-    const int64_t rows = task->loop[ROW], lanes = count_lanes(task), length = lines->length;
+    const int64_t rows = task->loop[TT_ROW], lanes = count_lanes(task), length = lines->length;
     const int odds = (lines->transform->in != lines->transform->out) +
                      (task->across || is_streamed(task)) + 2 * (radix > 13) +
                      ((length & (length - 1)) != 0) - (task->cpu->loops.fft->vector_bytes < 64);
@@ -67,14 +67,14 @@ static bool describe_memory(const tt_cpu_lines *task, tt_plan_key *key)
     const tt_operand *in = task->stage[0].copied, *out = task->stage[1].copied;
     bool fits =
         lines->stages == 2 && in && out && !task->stage[1].factor && !task->stage[1].computes;
-    key->lines = task->loop[ROW];
+    key->lines = task->loop[TT_ROW];
     for (int side = TT_IN; side <= TT_OUT && fits; side++) {
         const tt_operand *memory = side == TT_IN ? in : out;
         const int64_t *step = memory->step, size = tt_size_of(memory->view.type);
-        key->side[side].stride = lines->stage[side]->loop[INNER] > 1 ? step[INNER] / size : 1;
-        key->side[side].distance = key->lines > 1 ? step[ROW] / size : 1;
+        key->side[side].stride = lines->stage[side]->loop[TT_INNER] > 1 ? step[TT_INNER] / size : 1;
+        key->side[side].distance = key->lines > 1 ? step[TT_ROW] / size : 1;
         key->side[side].misalignment = (intptr_t)memory->view.data % 16;
-        fits = !lines->blocking[side].length && (step[ROW] | step[INNER]) % size == 0 &&
+        fits = !lines->blocking[side].length && (step[TT_ROW] | step[TT_INNER]) % size == 0 &&
                key->side[side].stride > 0 && key->side[side].distance > 0 &&
                (step[0] | (task->loop[1] > 1 ? step[1] : 0)) % 16 == 0 &&
                tt_plan_span(key, side) <= SPARSEST * key->lines * line_bytes(lines);
@@ -104,9 +104,9 @@ static tt_plan_kind choose_kind(const tt_cpu_lines *task)
     if (lanes && (!is_short || (narrow && real && lines->length > 4)))
         return TT_IN_LANES;
     /* Each layout and count has a plan of its own to time, which must be worth the copies saved. */
-    const bool worth =
-        lines->length * task->loop[ROW] >= 1024 &&
-        (task->loop[ROW] == 1 || task->bytes <= (task->across ? task->cpu->l2_bytes : 64 * TT_KIB));
+    const bool worth = lines->length * task->loop[TT_ROW] >= 1024 &&
+                       (task->loop[TT_ROW] == 1 ||
+                        task->bytes <= (task->across ? task->cpu->l2_bytes : 64 * TT_KIB));
     if ((is_short || worth) && describe_memory(task, &key))
         return TT_FFTW_ON_MEMORY;
     return lanes ? TT_IN_LANES : TT_FFTW_ON_TILES;
@@ -121,7 +121,7 @@ static int64_t count_tile_lines(const tt_cpu_lines *task)
         task->kind == TT_IN_LANES ? 128 * TT_KIB
                                   : tt_clamp(task->cpu->l2_bytes / 4, 256 * TT_KIB, 512 * TT_KIB);
     const int64_t size = 2 * tt_size_of(tt_types[lines->transform->in].value),
-                  all = task->loop[ROW],
+                  all = task->loop[TT_ROW],
                   least = task->kind == TT_IN_LANES ? count_lanes(task)
                           : task->across            ? LEAST_ROW / size
                                                     : 1;
@@ -219,12 +219,12 @@ static bool suits_fftw(const tt_cpu_lines *task, int s)
                           task->stage[0].copied->view.data == memory->view.data;
     const uint64_t offsets =
         (uintptr_t)memory->view.data |
-        (uint64_t)(memory->step[0] | memory->step[1] | memory->step[ROW] * task->tile_lines);
+        (uint64_t)(memory->step[0] | memory->step[1] | memory->step[TT_ROW] * task->tile_lines);
     return can_read_back(task->lines->stage[s], memory) && !is_streamed(task) && !task->across &&
            !own->factor && !task->lines->blocking[s > 0].length && !destroys && !in_place &&
-           offsets % 16 == 0 && memory->step[INNER] == size &&
+           offsets % 16 == 0 && memory->step[TT_INNER] == size &&
            (task->tile_lines == 1 ||
-            memory->step[ROW] == task->lines->stage[s]->loop[INNER] * size);
+            memory->step[TT_ROW] == task->lines->stage[s]->loop[TT_INNER] * size);
 }
 
 static void swap(int64_t *a, int64_t *b)
@@ -241,7 +241,7 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
     TT_TRY(tt_reserve(&own->operands, chain->operands.count));
     own->chain = *chain;
     own->chain.operands.at = own->operands.at;
-    own->chain.loop[ROW] = task->tile_lines;
+    own->chain.loop[TT_ROW] = task->tile_lines;
     own->flat = !task->across;
     for (size_t o = 0; o < chain->operands.count; o++) {
         tt_operand *operand = &own->operands.at[o];
@@ -250,21 +250,21 @@ static tutti_status prepare_chain(tt_cpu *cpu, tt_cpu_lines *task, int s)
             const int64_t size = tt_size_of(operand->view.type);
             operand->view.data = task->tile[operand->role == TT_LINE_IN ? TT_OUT : TT_IN];
             operand->role = TT_ELEMENTS;
-            operand->step[INNER] = size * (task->across ? task->pitch : 1);
-            operand->step[ROW] = size * (task->across ? 1 : chain->loop[INNER]);
+            operand->step[TT_INNER] = size * (task->across ? task->pitch : 1);
+            operand->step[TT_ROW] = size * (task->across ? 1 : chain->loop[TT_INNER]);
         }
         if (&chain->operands.at[o] == own->copied)
             operand->value[0] = operand->value[1] = 0;
         if (task->across)
-            swap(&operand->step[INNER], &operand->step[ROW]);
+            swap(&operand->step[TT_INNER], &operand->step[TT_ROW]);
         own->flat &= !tt_operand_has_shape(operand) ||
-                     operand->step[ROW] == chain->loop[INNER] * operand->step[INNER];
+                     operand->step[TT_ROW] == chain->loop[TT_INNER] * operand->step[TT_INNER];
     }
     if (task->across)
-        swap(&own->chain.loop[INNER], &own->chain.loop[ROW]);
+        swap(&own->chain.loop[TT_INNER], &own->chain.loop[TT_ROW]);
     if (own->flat) {
-        own->chain.loop[INNER] *= task->tile_lines;
-        own->chain.loop[ROW] = 1;
+        own->chain.loop[TT_INNER] *= task->tile_lines;
+        own->chain.loop[TT_ROW] = 1;
     }
     return tt_tiles_prepare(&own->tiles, cpu, &own->chain);
 }
@@ -325,7 +325,7 @@ void tt_lines_end_reset(tt_cpu_lines *task, int side)
     end->data = memory->view.data;
     memcpy(end->step, memory->step, sizeof end->step);
     end->size = tt_size_of(memory->view.type);
-    end->elements = chain->loop[INNER];
+    end->elements = chain->loop[TT_INNER];
     end->length = blocking->length ? blocking->length : end->elements;
     for (int64_t b = 0; end->block.at && b * end->length < end->elements; b++)
         end->block.at[b] = b * blocking->gap;
@@ -342,7 +342,8 @@ tutti_status tt_cpu_lines_prepare(tt_cpu *cpu, const tt_lines *lines, tt_cpu_lin
     for (int s = 0; s < lines->stages; s++)
         classify_stage(task, s);
     task->kind = choose_kind(task);
-    task->tile_lines = task->kind == TT_FFTW_ON_MEMORY ? task->loop[ROW] : count_tile_lines(task);
+    task->tile_lines =
+        task->kind == TT_FFTW_ON_MEMORY ? task->loop[TT_ROW] : count_tile_lines(task);
     task->pitch = task->across ? padded_pitch(lines, task->tile_lines) : 0;
     TT_TRY(hold_plans(cpu, task));
     for (int s = 0; s < lines->stages; s++) {

@@ -5,10 +5,10 @@
 static int64_t plane_span(const tt_chain *chain, const tt_operand *operand)
 {
     const int64_t *step = operand->step;
-    return operand->role != TT_ELEMENTS || step[ROW] < 0 || step[INNER] < 0
+    return operand->role != TT_ELEMENTS || step[TT_ROW] < 0 || step[TT_INNER] < 0
                ? -1
-               : (chain->loop[ROW] - 1) * step[ROW] + (chain->loop[INNER] - 1) * step[INNER] +
-                     tt_size_of(operand->view.type);
+               : (chain->loop[TT_ROW] - 1) * step[TT_ROW] +
+                     (chain->loop[TT_INNER] - 1) * step[TT_INNER] + tt_size_of(operand->view.type);
 }
 
 /* An operand, with its chain. */
@@ -83,13 +83,13 @@ static void hand_over_in_a_plane(tt_cpu_lines *first, tt_cpu_lines *second)
     tt_lines_end *out = &first->end[TT_OUT], *in = &second->end[TT_IN];
     if (!second->lines->consumes || !loads_once(second) || !storing->copied || storing->computes ||
         first->kind != TT_IN_LANES || second->kind != TT_IN_LANES ||
-        first->lines->blocking[TT_OUT].length || out->elements != second->loop[ROW] ||
-        in->elements != first->loop[ROW] || first->lines->axis == second->lines->axis ||
+        first->lines->blocking[TT_OUT].length || out->elements != second->loop[TT_ROW] ||
+        in->elements != first->loop[TT_ROW] || first->lines->axis == second->lines->axis ||
         !tt_view_same_shape(&storing->copied->view, &second->stage[0].copied->view) ||
         !tt_view_same_place(&storing->copied->view, &second->stage[0].copied->view) ||
-        out->step[ROW] != in->step[INNER] || out->step[INNER] != in->step[ROW])
+        out->step[TT_ROW] != in->step[TT_INNER] || out->step[TT_INNER] != in->step[TT_ROW])
         return;
-    tt_lines_end *along = out->step[INNER] < out->step[ROW] ? out : in,
+    tt_lines_end *along = out->step[TT_INNER] < out->step[TT_ROW] ? out : in,
                  *across = along == out ? in : out;
     const int64_t pitch =
         (tt_divide_up(along->elements * along->size, TT_CACHE_LINE) | 1) * TT_CACHE_LINE;
@@ -98,14 +98,14 @@ static void hand_over_in_a_plane(tt_cpu_lines *first, tt_cpu_lines *second)
         return;
     out->data = in->data = plan->plane.at + (-(uintptr_t)plan->plane.at % TT_CACHE_LINE);
     out->step[0] = out->step[1] = in->step[0] = in->step[1] = 0;
-    along->step[INNER] = across->step[ROW] = along->size;
-    along->step[ROW] = across->step[INNER] = pitch;
+    along->step[TT_INNER] = across->step[TT_ROW] = along->size;
+    along->step[TT_ROW] = across->step[TT_INNER] = pitch;
 }
 
 static bool run_plane(tt_cpu_lines *task)
 {
     bool more = tt_cpu_lines_run_tile(task);
-    while (more && task->next.at[ROW] > 0)
+    while (more && task->next.at[TT_ROW] > 0)
         more = tt_cpu_lines_run_tile(task);
     return more;
 }
@@ -117,7 +117,7 @@ bool tt_cpu_lines_run_pair(tt_cpu_lines *first, tt_cpu_lines *second)
     if (first->bytes <= first->cpu->l2_bytes || first->bytes > planes * LARGEST_PLANE ||
         planes == 1)
         return false;
-    for (int a = 0; a < ROW; a++)
+    for (int a = 0; a < TT_ROW; a++)
         if (second->loop[a] != first->loop[a] ||
             first->lines->stage[0]->loop[a] != first->loop[a] ||
             second->lines->stage[0]->loop[a] != first->loop[a])
@@ -142,18 +142,18 @@ bool tt_cpu_lines_divert(tt_cpu_lines *task, const char *start, int64_t bytes, c
     tt_lines_end *end = &task->end[TT_IN];
     const tt_blocking *blocking = &task->lines->blocking[TT_IN];
     if (task->kind == TT_FFTW_ON_MEMORY || !loads_once(task) || end->data != start ||
-        end->step[INNER] <= 0)
+        end->step[TT_INNER] <= 0)
         return false;
-    const int64_t length = blocking->length ? blocking->length : bytes / end->step[INNER];
-    int64_t span = (length - 1) * end->step[INNER] + end->size;
-    for (int a = 0; a < INNER; a++)
+    const int64_t length = blocking->length ? blocking->length : bytes / end->step[TT_INNER];
+    int64_t span = (length - 1) * end->step[TT_INNER] + end->size;
+    for (int a = 0; a < TT_INNER; a++)
         span += end->step[a] < 0 ? bytes : (task->loop[a] - 1) * end->step[a];
-    if (length * end->step[INNER] + blocking->gap != bytes || span > bytes ||
+    if (length * end->step[TT_INNER] + blocking->gap != bytes || span > bytes ||
         end->elements > count * length || tt_reserve(&end->block, count) != TUTTI_OK)
         return false;
     end->length = length;
     for (int b = 0; b < count; b++)
-        end->block.at[b] = (intptr_t)places[b] - (intptr_t)start - b * length * end->step[INNER];
+        end->block.at[b] = (intptr_t)places[b] - (intptr_t)start - b * length * end->step[TT_INNER];
     return true;
 }
 

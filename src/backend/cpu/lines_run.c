@@ -5,7 +5,7 @@
 
 static char *corner_of(const void *data, const int64_t *step, const tt_lines_place *p)
 {
-    return tt_advance(data, p->at[0] * step[0] + p->at[1] * step[1] + p->at[ROW] * step[ROW]);
+    return tt_advance(data, p->at[0] * step[0] + p->at[1] * step[1] + p->at[TT_ROW] * step[TT_ROW]);
 }
 
 static tt_grid_way way_of(const tt_cpu_lines *task, int side)
@@ -20,20 +20,23 @@ static void copy_tile(const tt_cpu_lines *task, int side, const tt_lines_place *
     char *corner = corner_of(end->data, end->step, p), *tile = task->tile[side];
     for (int64_t first = 0; first < end->elements; first += end->length) {
         const int64_t count = tt_min(end->length, end->elements - first);
-        char *memory = tt_advance(corner, *block++ + first * end->step[INNER]);
-        const tt_grid_copy copy =
-            task->across
-                ? (tt_grid_copy){memory,
-                                 tile + first * task->pitch * size,
-                                 count,
-                                 p->lines,
-                                 end->step[INNER],
-                                 end->step[ROW],
-                                 task->pitch * size,
-                                 size}
-                : (tt_grid_copy){
-                      memory,           tile + first * size,  p->lines, count, end->step[ROW],
-                      end->step[INNER], end->elements * size, size};
+        char *memory = tt_advance(corner, *block++ + first * end->step[TT_INNER]);
+        const tt_grid_copy copy = task->across ? (tt_grid_copy){memory,
+                                                                tile + first * task->pitch * size,
+                                                                count,
+                                                                p->lines,
+                                                                end->step[TT_INNER],
+                                                                end->step[TT_ROW],
+                                                                task->pitch * size,
+                                                                size}
+                                               : (tt_grid_copy){memory,
+                                                                tile + first * size,
+                                                                p->lines,
+                                                                count,
+                                                                end->step[TT_ROW],
+                                                                end->step[TT_INNER],
+                                                                end->elements * size,
+                                                                size};
         tt_cpu_copy_grid(&copy, way_of(task, side));
     }
 }
@@ -41,7 +44,7 @@ static void copy_tile(const tt_cpu_lines *task, int side, const tt_lines_place *
 static void scale_tile(const tt_cpu_lines *task, int s, const tt_lines_place *p)
 {
     const tutti_type type = task->stage[s].copied->view.type;
-    const int64_t length = task->lines->stage[s]->loop[INNER], rows = task->across ? length : 1;
+    const int64_t length = task->lines->stage[s]->loop[TT_INNER], rows = task->across ? length : 1;
     for (int64_t row = 0; row < rows; row++) {
         char *values = task->tile[TT_OUT] + row * task->pitch * tt_size_of(type);
         task->cpu->loops.reduce->scale[tt_types[type].value](
@@ -71,7 +74,7 @@ static void run_chain(tt_cpu_lines *task, int s, const tt_lines_place *p)
         corners[o] = tt_operand_is_line(operand) ? own->operands.at[o].view.data
                                                  : corner_of(operand->view.data, operand->step, p);
     }
-    const int64_t length = whole->loop[INNER];
+    const int64_t length = whole->loop[TT_INNER];
     if (own->flat)
         tt_tiles_run_plane(&own->tiles, corners, 1, p->lines * length);
     else
@@ -93,14 +96,14 @@ static tt_lanes_side side_of(const tt_cpu_lines *task, int s, int side, const tt
     const tt_lines_end *end = &task->end[side];
     if (is_direct(task, s + side, p))
         return (tt_lanes_side){corner_of(end->data, end->step, p),
-                               end->step[ROW],
-                               end->step[INNER],
+                               end->step[TT_ROW],
+                               end->step[TT_INNER],
                                end->length,
                                end->block.at,
                                way_of(task, side) == TT_PAST_CACHES};
     const tt_transform *t = &task->lines->transform[s];
     const int64_t size = tt_size_of(side == TT_IN ? t->in : t->out),
-                  elements = task->lines->stage[s + side]->loop[INNER];
+                  elements = task->lines->stage[s + side]->loop[TT_INNER];
     char *tile = task->tile[stays_in_its_tile(task, s) ? TT_OUT : side];
     return (tt_lanes_side){tile,
                            size * (task->across ? 1 : elements),
@@ -161,12 +164,13 @@ static void list_cache_lines(tt_cpu_lines *task, int side)
 {
     const tt_lines_end *end = &task->end[side];
     const int64_t *step = end->step, *block = end->block.at;
-    const bool across = step[ROW] < step[INNER],
+    const bool across = step[TT_ROW] < step[TT_INNER],
                aligned = ((uintptr_t)end->data |
-                          (uint64_t)(step[0] | step[1] | step[across ? INNER : ROW])) %
+                          (uint64_t)(step[0] | step[1] | step[across ? TT_INNER : TT_ROW])) %
                              TT_CACHE_LINE ==
                          0;
-    const int64_t inner = step[across ? ROW : INNER], outer = step[across ? INNER : ROW];
+    const int64_t inner = step[across ? TT_ROW : TT_INNER],
+                  outer = step[across ? TT_INNER : TT_ROW];
     const tt_cpu_stage *own = tt_end_stage(task, side);
     if (!end->elements || end->cached || inner <= 0 || inner > TT_CACHE_LINE ||
         (way_of(task, side) == TT_PAST_CACHES && own->copied && (aligned || !own->direct)) ||
@@ -178,8 +182,8 @@ static void list_cache_lines(tt_cpu_lines *task, int side)
                               (aligned ? 0 : TT_CACHE_LINE - 1);
         for (int64_t row = 0; row < (across ? count : task->tile_lines); row++)
             for (int64_t byte = 0; byte < bytes; byte += TT_CACHE_LINE)
-                if (tt_push(&task->ahead,
-                            *block + first * step[INNER] + row * outer + byte + side) != TUTTI_OK)
+                if (tt_push(&task->ahead, *block + first * step[TT_INNER] + row * outer + byte +
+                                              side) != TUTTI_OK)
                     return;
     }
 }
@@ -201,9 +205,9 @@ bool tt_cpu_lines_run_tile(tt_cpu_lines *task)
     const int64_t *loop = task->loop;
     int64_t *at = task->next.at;
     if (at[0] < loop[0]) {
-        const tt_lines_place p = {{at[0], at[1], at[ROW]},
-                                  tt_min(task->tile_lines, loop[ROW] - at[ROW])};
-        for (int a = ROW; (at[a] += a == ROW ? p.lines : 1) == loop[a] && a > 0; a--)
+        const tt_lines_place p = {{at[0], at[1], at[TT_ROW]},
+                                  tt_min(task->tile_lines, loop[TT_ROW] - at[TT_ROW])};
+        for (int a = TT_ROW; (at[a] += a == TT_ROW ? p.lines : 1) == loop[a] && a > 0; a--)
             at[a] = 0;
         run_stages(task, &p);
     }

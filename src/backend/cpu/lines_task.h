@@ -6,8 +6,6 @@
 #include "backend/cpu/plans.h"
 #include "backend/cpu/tiles.h"
 
-enum { INNER = TUTTI_MAX_AXES - 1, ROW = INNER - 1 };
-
 typedef struct tt_cpu_stage {
     const tt_operand *copied; /* memory that is copied to or from the line, or NULL */
     const tt_word *factor;    /* NULL, or a constant by which the line is multiplied first */
@@ -33,14 +31,14 @@ typedef struct tt_lines_end {
 
 /* A tile's place in the loop, and how many lines it has. */
 typedef struct tt_lines_place {
-    int64_t at[INNER], lines;
+    int64_t at[TT_INNER], lines;
 } tt_lines_place;
 
 struct tt_cpu_lines {
     const tt_cpu *cpu;
     const tt_lines *lines;
-    int64_t loop[INNER]; /* the chains' own, or with two axes as one */
-    int64_t bytes;       /* of all its lines */
+    int64_t loop[TT_INNER]; /* the chains' own, or with two axes as one */
+    int64_t bytes;          /* of all its lines */
     bool across;
     tt_plan_kind kind;
 

@@ -15,7 +15,9 @@ void tt_cpu_scan(tt_cpu *cpu, const tt_op *op)
     tt_cursor_start(&out, &scan->out, 0);
     while (left > 0) {
         const int64_t count = tt_min(left, tt_min(tt_cursor_run(&in), tt_cursor_run(&out)));
-        running = cpu->loops.chain->scan[scan->fold][type](out.address, tt_cursor_inner(&out)->stride, in.address, tt_cursor_inner(&in)->stride, running, scan->exclusive, count);
+        running = cpu->loops.chain->scan[scan->fold][type](
+            out.address, tt_cursor_inner(&out)->stride, in.address, tt_cursor_inner(&in)->stride,
+            running, scan->exclusive, count);
         tt_cursor_advance(&in, count);
         tt_cursor_advance(&out, count);
         left -= count;

@@ -6,7 +6,7 @@
 
 #include "backend/cpu/cpu.h"
 
-enum { TT_INNER = TUTTI_MAX_AXES - 1, TT_ROW = TT_INNER - 1, TT_CELL_ARGUMENTS = 4 };
+enum { TT_CELL_ARGUMENTS = 4 };
 
 /* What a cell can be besides a tt_node_code. */
 enum {

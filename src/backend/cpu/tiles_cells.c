@@ -242,8 +242,8 @@ static bool load_whole(const maker *m, tt_ref re, tt_ref im)
            source->step[TT_INNER] == tt_size_of(source->view.type);
 }
 
-/* A cell of whole complex numbers for a product of such loads, or of one and a real; else none. That
- * saves taking the numbers apart and putting them together. */
+/* A cell of whole complex numbers for a product of such loads, or of one and a real; else none.
+ * That saves taking the numbers apart and putting them together. */
 static tt_ref complex_product(maker *m, const tt_ref value[2], tutti_type type)
 {
     const tt_node *re = call_of(m, value[0], TT_FN_sub), *im = call_of(m, value[1], TT_FN_add);
@@ -257,7 +257,8 @@ static tt_ref complex_product(maker *m, const tt_ref value[2], tutti_type type)
         return 0;
     tt_ref arg[3] = {0, m->form[rr->arg[!side]].wide};
     if (complex) {
-        const tt_node *ii = call_of(m, re->arg[1], TT_FN_mul), *ri = call_of(m, im->arg[0], TT_FN_mul);
+        const tt_node *ii = call_of(m, re->arg[1], TT_FN_mul),
+                      *ri = call_of(m, im->arg[0], TT_FN_mul);
         if (!ii || !ri || ii->arg[0] != ir->arg[0] || ri->arg[0] != rr->arg[0] ||
             ii->arg[1] != ri->arg[1] || !load_whole(m, rr->arg[1], ri->arg[1]))
             return 0;
@@ -277,7 +278,8 @@ static tt_sink sink_of(maker *m, const tt_operand *operand)
         return (tt_sink){0};
     const tutti_type type = operand->view.type;
     const tt_ref product = operand->role == TT_ELEMENTS && tt_type_in(type, TT_COMPLEX_FAMILY) &&
-                                   !operand->condition && operand->step[TT_INNER] == tt_size_of(type)
+                                   !operand->condition &&
+                                   operand->step[TT_INNER] == tt_size_of(type)
                                ? complex_product(m, operand->value, type)
                                : 0;
     if (product)
@@ -344,14 +346,16 @@ static void share_loop(const tt_tiles *tiles, tt_cell *cell)
 
 tutti_status tt_cells_make(tt_tiles *tiles)
 {
-    _Static_assert(NODE_CELLS * TT_MAX_NODES + SINK_CELLS * TT_MAX_OPERANDS <= UINT16_MAX, "cells have tt_refs");
+    _Static_assert(NODE_CELLS * TT_MAX_NODES + SINK_CELLS * TT_MAX_OPERANDS <= UINT16_MAX,
+                   "cells have tt_refs");
     const tt_chain *chain = tiles->chain;
     maker m;
     m.tiles = tiles;
     m.nodes = chain->nodes.at;
     m.form[0] = (form){0};
     tiles->cells.count = tiles->sinks.count = 0;
-    TT_TRY(tt_reserve(&tiles->cells, NODE_CELLS * chain->nodes.count + SINK_CELLS * chain->operands.count));
+    TT_TRY(tt_reserve(&tiles->cells,
+                      NODE_CELLS * chain->nodes.count + SINK_CELLS * chain->operands.count));
     TT_TRY(tt_reserve(&tiles->sinks, chain->operands.count));
     (void)convert(&m, m.nodes, TT_NODE_NONE, TUTTI_I32, 0);
     for (size_t n = 1; n < chain->nodes.count; n++)

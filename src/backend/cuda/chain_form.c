@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { INNER = TUTTI_MAX_AXES - 1, WIDEST_ACCESS = 16, WARP = 32 };
+enum { WIDEST_ACCESS = 16, WARP = 32 };
 
 static int64_t lowest_bit(uint64_t bits, int64_t most)
 {
@@ -13,13 +13,13 @@ static int64_t lowest_bit(uint64_t bits, int64_t most)
 /* The bits that may be set in the address at which a row starts. */
 static uint64_t row_bits(const tt_operand *operand, int64_t back)
 {
-    return ((uintptr_t)operand->view.data - (uint64_t)(back * operand->step[INNER])) |
+    return ((uintptr_t)operand->view.data - (uint64_t)(back * operand->step[TT_INNER])) |
            (uint64_t)(operand->step[0] | operand->step[1] | operand->step[2]);
 }
 
 static bool walks_memory(const tt_operand *operand)
 {
-    return operand->role == TT_ELEMENTS && operand->step[INNER] != 0;
+    return operand->role == TT_ELEMENTS && operand->step[TT_INNER] != 0;
 }
 
 static const tt_operand *first_in_memory(const tt_chain *chain)
@@ -66,7 +66,7 @@ static bool packs(const tt_chain *chain, int64_t lanes, int64_t phase)
     TT_EACH (operand, &chain->operands) {
         const int64_t size = tt_size_of(operand->view.type);
         if (walks_memory(operand) &&
-            (operand->step[INNER] != size || (lanes > 1 && lanes * size > WIDEST_ACCESS) ||
+            (operand->step[TT_INNER] != size || (lanes > 1 && lanes * size > WIDEST_ACCESS) ||
              (lanes > 1 && row_bits(operand, phase) % (uint64_t)(lanes * size))))
             return false;
     }
@@ -93,7 +93,7 @@ static int64_t lanes_in_an_access(const tt_chain *chain)
  * warp's accesses over more cache lines. */
 static int64_t lanes_for_memory(const tt_chain *chain, int64_t most, bool may_shift)
 {
-    const int64_t row = chain->loop[INNER], widest = tt_min(lanes_in_an_access(chain), most);
+    const int64_t row = chain->loop[TT_INNER], widest = tt_min(lanes_in_an_access(chain), most);
     for (int64_t lanes = widest; lanes >= tt_min(widest, 4); lanes /= 2) {
         const int64_t phase = may_shift ? phase_of_memory(chain, lanes) : 0;
         if (packs(chain, lanes, phase) && (row >= 8 * lanes || (row % lanes == 0 && !phase)))
@@ -109,7 +109,7 @@ static const tt_operand *find_blocks(const tt_chain *chain, int64_t *lanes)
     TT_EACH (node, &chain->nodes) {
         const tt_node *position = &chain->nodes.at[node->arg[0]];
         if (node->code != TT_NODE_RANDOM || position->code != TT_NODE_INDEX ||
-            chain->operands.at[position->operand].step[INNER] != 1)
+            chain->operands.at[position->operand].step[TT_INNER] != 1)
             continue;
         *lanes = tt_max(*lanes, WIDEST_ACCESS / tt_size_of(node->type) / node->parts);
         first = first ? first : &chain->operands.at[position->operand];
@@ -119,7 +119,7 @@ static const tt_operand *find_blocks(const tt_chain *chain, int64_t *lanes)
 
 static uint64_t reciprocal(int64_t divisor)
 {
-    const int bits = divisor > 1 ? 64 - __builtin_clzll((uint64_t)divisor - 1) : 0;
+    const int bits = tt_bits_for(divisor);
     return bits > 31
                ? 0
                : (uint64_t)(31 + bits) << 32 | ((UINT64_C(1) << (31 + bits)) / (uint64_t)divisor +
@@ -129,7 +129,7 @@ static uint64_t reciprocal(int64_t divisor)
 static void place_operand(const tt_operand *operand, const tt_operand *blocks, int64_t phase,
                           tt_chain_form *form, tt_reach *reach, uint64_t *words)
 {
-    const int64_t size = tt_size_of(operand->view.type), step = operand->step[INNER];
+    const int64_t size = tt_size_of(operand->view.type), step = operand->step[TT_INNER];
     const uint64_t bits = row_bits(operand, phase);
     reach->word = form->words;
     words[form->words++] = (uintptr_t)operand->view.data;
@@ -155,7 +155,7 @@ static int64_t chunk_bytes(const tt_operand *operand)
     const int64_t *step = operand->step, size = tt_size_of(operand->view.type),
                   bytes =
                       lowest_bit((uint64_t)(step[0] | step[1] | step[2] | step[3]), WIDEST_ACCESS);
-    return operand->role == TT_ELEMENTS && llabs(step[INNER]) > size &&
+    return operand->role == TT_ELEMENTS && llabs(step[TT_INNER]) > size &&
                    (intptr_t)operand->view.data % bytes + size <= bytes
                ? bytes
                : 0;
@@ -183,7 +183,7 @@ static int64_t lanes_to_spread(const tt_chain *chain, int64_t most)
 {
     enum { BYTES_IN_FLIGHT = 64, FEWEST_ELEMENTS = 1 << 17 };
     int64_t bytes = 0, lanes = tt_min(most, 8);
-    if (chain->loop[0] * chain->loop[1] * chain->loop[2] * chain->loop[INNER] < FEWEST_ELEMENTS)
+    if (chain->loop[0] * chain->loop[1] * chain->loop[2] * chain->loop[TT_INNER] < FEWEST_ELEMENTS)
         return 1;
     TT_EACH (operand, &chain->operands)
         bytes += walks_memory(operand) ? tt_size_of(operand->view.type) : 0;
@@ -209,7 +209,7 @@ static const tt_operand *choose_groups(const tt_chain *chain, tt_grouping groupi
     if (grouping == TT_SINGLY)
         return NULL;
     const bool alone = grouping == TT_FREELY;
-    const int64_t most = most_lanes(chain, grouping), row = chain->loop[INNER];
+    const int64_t most = most_lanes(chain, grouping), row = chain->loop[TT_INNER];
     int64_t lanes = 1;
     const tt_operand *blocks = find_blocks(chain, &lanes);
     lanes = tt_max(lanes, lanes_for_memory(chain, most, alone && !blocks));
@@ -248,12 +248,12 @@ static void count_groups(const tt_chain *chain, const tt_chain_form *form, tt_ch
                                            lanes, form->spread);
     head->whole = row.whole;
     head->groups = 1;
-    for (int axis = INNER; axis >= 0; axis--) {
-        const int64_t extent = axis < INNER ? chain->loop[axis] : row.all;
+    for (int axis = TT_INNER; axis >= 0; axis--) {
+        const int64_t extent = axis < TT_INNER ? chain->loop[axis] : row.all;
         head->groups *= extent;
         if (axis > 0) {
-            head->divisor[INNER - axis][0] = (uint64_t)extent;
-            head->divisor[INNER - axis][1] = reciprocal(tt_max(extent, 1));
+            head->divisor[TT_INNER - axis][0] = (uint64_t)extent;
+            head->divisor[TT_INNER - axis][1] = reciprocal(tt_max(extent, 1));
         }
     }
 }
@@ -347,10 +347,10 @@ void tt_chain_lay_out(const tt_chain *chain, tt_grouping grouping, tt_chain_form
     find_chunks(chain, form);
     choose_bins(chain, grouping, form);
     const tt_operand *blocks = choose_groups(chain, grouping, form, &phase);
-    *head = (tt_chain_head){.row = chain->loop[INNER], .phase = phase};
+    *head = (tt_chain_head){.row = chain->loop[TT_INNER], .phase = phase};
     count_groups(chain, form, head);
     form->wide = head->groups > INT32_MAX;
-    form->live_row = tt_chain_find(chain, TT_LIVE) && chain->live_slot == INNER;
+    form->live_row = tt_chain_find(chain, TT_LIVE) && chain->live_slot == TT_INNER;
     for (size_t o = 0; o < chain->operands.count; o++) {
         place_operand(&chain->operands.at[o], blocks, head->phase, form, &form->operand[o],
                       arguments->word);

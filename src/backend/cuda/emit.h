@@ -55,7 +55,7 @@ void tt_chain_lay_out(const tt_chain *chain, tt_grouping grouping, tt_chain_form
 /* Roughly how much code one element takes, in simple operations. */
 int tt_chain_weight(const tt_chain *chain);
 
-/* Whether memory bounds its speed. */
+/* Whether it does so little that memory bounds its speed. */
 static inline bool tt_chain_is_light(const tt_chain *chain)
 {
     return tt_chain_weight(chain) <= 8;

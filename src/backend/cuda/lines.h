@@ -57,9 +57,6 @@ static inline int tt_lines_radix(const tt_lines_plan *plan, int transform, int p
 /* The points that are left free after each transform that a pass puts in shared memory. */
 int tt_lines_padding(const tt_lines_plan *plan, int radix, int done);
 
-/* exp(-2 pi i k / n) */
-void tt_unit_root(int64_t k, int64_t n, long double root[2]);
-
 /* The contents of the kernel's tutti_twiddles, which the caller frees. For each order of the
  * radices it has `points` entries: at k * done + j, the factor of point k in a pass's butterfly j.
  * Those that untangle a real line follow. */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { INNER = TUTTI_MAX_AXES - 1, WARP = 32, MOST_THREADS = 512 };
+enum { WARP = 32, MOST_THREADS = 512 };
 enum { BANK_BYTES = 128, SECTOR_BYTES = 32, MOST_LINE_BYTES = 64 * TT_KIB };
 enum { STATIC_BYTES = 40 * TT_KIB }; /* of shared memory, for bins and reductions */
 
@@ -120,7 +120,7 @@ static void shape_block(tt_lines_plan *plan, int64_t count, int64_t shared_bytes
 static bool has_plane(const tt_chain *chain)
 {
     TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_ELEMENTS && operand->step[INNER] && operand->step[INNER - 1])
+        if (operand->role == TT_ELEMENTS && operand->step[TT_INNER] && operand->step[TT_INNER - 1])
             return true;
     return false;
 }
@@ -205,13 +205,6 @@ tt_digest tt_lines_digest(const tt_lines *lines, const tt_lines_form *form)
         tt_digest_add(&digest, &stage, sizeof stage);
     }
     return digest;
-}
-
-void tt_unit_root(int64_t k, int64_t n, long double root[2])
-{
-    const long double angle = -2 * acosl(-1) * (long double)(k % n) / (long double)n;
-    root[0] = 4 * k % (2 * n) == n ? 0 : cosl(angle);
-    root[1] = 2 * k % n == 0 ? 0 : sinl(angle);
 }
 
 static void set_twiddle(const tt_lines_plan *plan, void *table, int place, int k, int n)

@@ -65,15 +65,6 @@ static void close_backend(tt_backend *backend)
     free(gpu);
 }
 
-static tt_device_identity identity(tt_backend *backend)
-{
-    CUuuid uuid = {0};
-    tt_device_identity result;
-    (void)cuDeviceGetUuid_v2(&uuid, ((tt_gpu *)backend)->device);
-    memcpy(result.uuid, uuid.bytes, sizeof result.uuid);
-    return result;
-}
-
 static int attribute(const tt_gpu *gpu, CUdevice_attribute which)
 {
     int value = 0;
@@ -87,7 +78,7 @@ static bool concurrent(tt_backend *backend)
 }
 
 static tt_backend_ops ops = {.close = close_backend};
-static tt_device_ops device_ops = {.identity = identity, .concurrent = concurrent};
+static tt_device_ops device_ops = {.concurrent = concurrent};
 
 static void fill_tables(void)
 {

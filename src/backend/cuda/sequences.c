@@ -1,4 +1,4 @@
-#include "backend/cuda/sequences.h"
+#include "backend/sequences.h"
 
 #include "backend/module.h"
 

@@ -45,11 +45,6 @@ static int densest_axis(const tt_strided *view)
     return best;
 }
 
-static int bits_for(int64_t extent)
-{
-    return 64 - __builtin_clzll((uint64_t)extent - 1);
-}
-
 /* Returns the number of tiles, or 0 if the copy is not worth turning in tiles. */
 static int64_t plan_transpose(const tt_copy_view_arguments *copy, tt_transpose_arguments *plan)
 {
@@ -78,7 +73,7 @@ static int64_t plan_transpose(const tt_copy_view_arguments *copy, tt_transpose_a
     /* A tile is square, unless an axis is shorter than its side. */
     const int bits = TT_TRANSPOSE_TILE_BITS(copy->unit);
     const int64_t wanted =
-        tt_min(bits_for(plan->extent[0]), tt_max(bits / 2, bits - bits_for(plan->extent[1])));
+        tt_min(tt_bits_for(plan->extent[0]), tt_max(bits / 2, bits - tt_bits_for(plan->extent[1])));
     int64_t tiles = (int64_t)plan->tiles[2] * plan->tiles[3];
     plan->bits[0] = (int32_t)tt_clamp(wanted, bits - BLOCK_BITS, BLOCK_BITS);
     plan->bits[1] = bits - plan->bits[0];

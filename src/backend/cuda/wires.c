@@ -97,9 +97,23 @@ static tutti_status connect_wire(tt_wire *wire, const tt_wire_id *id, int ranks,
     return NCCL(ncclCommInitRank, &wire->comm, ranks, own, rank);
 }
 
+/* With either off, NCCL's calls would return unfinished, or overtake a graph that is running. */
+static tutti_status check_settings(void)
+{
+    static const char *const needed[] = {"NCCL_COMM_BLOCKING", "NCCL_GRAPH_MIXING_SUPPORT"};
+    for (size_t k = 0; k < TT_COUNT_OF(needed); k++) {
+        const char *value = getenv(needed[k]);
+        if (value && strcmp(value, "0") == 0)
+            return tt_fail(TUTTI_ERR_UNSUPPORTED, "%s is 0, and Tutti needs it on; unset it",
+                           needed[k]);
+    }
+    return TUTTI_OK;
+}
+
 static tutti_status wire_open(tt_backend *backend, const tt_wire_id *id, int ranks, int rank,
                               int sender, tt_wire **opened)
 {
+    TT_TRY(check_settings());
     TT_ENTER(gpu, backend);
     tt_wire *wire = calloc(1, sizeof *wire);
     if (!wire)

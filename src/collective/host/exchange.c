@@ -2,6 +2,7 @@
 #include "collective/host/exchange.h"
 
 #include "collective/host/steps.h"
+#include "collective/mismatch.h"
 #include "collective/notes.h"
 #include "collective/team.h"
 #include "collective/watch/watch.h"

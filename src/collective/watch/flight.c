@@ -96,7 +96,7 @@ static void put_details(FILE *file, const tutti_comm *comm)
 }
 
 /* Readers see a file whole or not at all, and a later record replaces an earlier one. */
-tutti_status tt_flight_write(const tutti_comm *comm, const char *folder)
+static tutti_status write_record(const tutti_comm *comm, const char *folder)
 {
     const tt_watch *watch = comm->session->watch;
     const tt_stall stall = tt_watch_current_stall(watch);
@@ -126,7 +126,7 @@ tutti_status tt_flight_write(const tutti_comm *comm, const char *folder)
 void tt_flight_write_unasked(const tutti_comm *comm)
 {
     const char *folder = comm->session->settings.flight_folder;
-    if (folder && tt_flight_write(comm, folder) != TUTTI_OK)
+    if (folder && write_record(comm, folder) != TUTTI_OK)
         (void)fprintf(stderr, "tutti: %s\n", tutti_last_error());
 }
 
@@ -138,7 +138,7 @@ tutti_status tutti_write_flight_record(const tutti_comm *comm, const char *folde
         return tt_fail(TUTTI_ERR_ARGUMENT,
                        "tutti_write_flight_record: give a `folder`, or set TUTTI_FLIGHT_DIR");
     tt_watchdog_lock();
-    const tutti_status status = tt_flight_write(comm, folder);
+    const tutti_status status = write_record(comm, folder);
     tt_watchdog_unlock();
     return status;
 }

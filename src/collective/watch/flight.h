@@ -5,11 +5,8 @@
 
 #include "collective/comm.h"
 
-/* Both are called under the watchdog's lock, from any thread. */
-tutti_status tt_flight_write(const tutti_comm *comm, const char *folder);
-
 /* Writes to the folder of the settings, if any. No call could return an error, so that is logged.
- */
+ * Call it under the watchdog's lock, from any thread. */
 void tt_flight_write_unasked(const tutti_comm *comm);
 
 #endif

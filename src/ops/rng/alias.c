@@ -15,7 +15,7 @@ typedef struct {
 
 static int bits_for(int64_t count)
 {
-    return 64 - __builtin_clzll((uint64_t)tt_max(count, 2) - 1);
+    return tt_bits_for(tt_max(count, 2));
 }
 
 static int64_t table_bytes(int64_t count)

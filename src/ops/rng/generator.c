@@ -1,6 +1,6 @@
 /* Making and seeding generators, and saving their state. */
-#include "backend/cuda/loader.h"
 #include "backend/draw.h"
+#include "backend/loader.h"
 #include "record/recorder.h"
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-#include "backend/cuda/loader.h"
+#include "backend/loader.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

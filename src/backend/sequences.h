@@ -1,7 +1,7 @@
 /* What the cuRAND module gives the library. It is apart from the CUDA backend, because cuRAND's
  * host generators need no GPU, and because few programs use it. */
-#ifndef TT_BACKEND_CUDA_SEQUENCES_H
-#define TT_BACKEND_CUDA_SEQUENCES_H
+#ifndef TT_BACKEND_SEQUENCES_H
+#define TT_BACKEND_SEQUENCES_H
 
 #include "core/chain.h"
 

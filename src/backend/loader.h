@@ -1,10 +1,9 @@
-/* Finds the GPU driver, the CUDA backend and cuRAND at run time. This alone of the folder is part
- * of the library itself, and it needs no CUDA header. */
-#ifndef TT_BACKEND_CUDA_LOADER_H
-#define TT_BACKEND_CUDA_LOADER_H
+/* Finds the GPU driver, the CUDA backend and cuRAND at run time. It needs no CUDA header. */
+#ifndef TT_BACKEND_LOADER_H
+#define TT_BACKEND_LOADER_H
 
-#include "backend/cuda/sequences.h"
 #include "backend/module.h"
+#include "backend/sequences.h"
 #include "topology/placement.h"
 
 typedef struct tt_gpu_survey {
