@@ -26,9 +26,10 @@ typedef struct {
     enum { POSITION, COMPLAINT, SUMMONS, TESTIMONY, FAILURE, PIECES, ROLL_CALL, PRESENT } kind;
     int32_t from;
     uint64_t comm, sequence, chain;
-    uint64_t queued[2]; /* the sender's transfers with the recipient */
-    tt_claim latest[2]; /* of those, for a position */
-    uint64_t focus;     /* of an inquiry */
+    uint64_t queued[2];  /* the sender's transfers with the recipient */
+    tt_claim latest[2];  /* of those, for a position */
+    tt_claim connecting; /* of a testimony: the transfer whose wires are being opened, if any */
+    uint64_t focus;      /* of an inquiry */
     union {
         uint64_t pieces[2];
         tt_error error;          /* of a failure, or of a position that follows a refusal */
@@ -213,6 +214,28 @@ static const letter *find_refusal(const tutti_comm *comm)
     return NULL;
 }
 
+/* A rank that opens a wire talks to its peer as collectives do. If the peer has gone on to one,
+ * that looks like a mismatch in which no call differs. `claims` are those for `sequence`. */
+static tt_stray stray_in(const letter *testimony, const tt_claim *claims, uint64_t sequence)
+{
+    const int peer = testimony->connecting.signature.root;
+    return testimony->connecting.site[0] && testimony->sequence + 1 == sequence &&
+                   claims[peer].site[0]
+               ? (tt_stray){testimony->from, peer, testimony->connecting, claims[peer], sequence}
+               : (tt_stray){0};
+}
+
+static tt_stray find_stray(const tutti_comm *comm, const letter *own, const tt_claim *claims,
+                           uint64_t sequence)
+{
+    tt_stray stray = stray_in(own, claims, sequence);
+    TT_EACH (note, &comm->session->inbox)
+        if (!stray.sequence && (*note)->letter.kind == TESTIMONY &&
+            (*note)->letter.comm == comm->id)
+            stray = stray_in(&(*note)->letter, claims, sequence);
+    return stray;
+}
+
 static tutti_status judge(const tutti_comm *comm, const letter *own)
 {
     tt_claim *claims = calloc((size_t)comm->size, sizeof *claims);
@@ -233,11 +256,14 @@ static tutti_status judge(const tutti_comm *comm, const letter *own)
     /* If no call differs, a rank may have refused a transfer for which its peer was connecting. */
     const bool alike = !tt_claims_differ(claims, comm->size);
     const letter *refusal = alike ? find_refusal(comm) : NULL;
+    const tt_stray stray = find_stray(comm, own, claims, sequence);
     tutti_status status = TUTTI_OK;
     if (sequence == comm->refused || (alike && comm->refused > sequence))
         status = describe_refusal(comm, comm->rank, &comm->refusal);
     else if (refusal)
         status = describe_refusal(comm, refusal->from, &refusal->error);
+    else if (alike && stray.sequence)
+        status = tt_report_stray(comm, &stray);
     else
         status = tt_report_mismatch(comm, claims, what);
     free(claims);
@@ -275,7 +301,9 @@ static bool is_explained(tutti_comm *comm)
 
 static letter testimony_of(const tutti_comm *comm, uint64_t focus)
 {
-    letter own = {.kind = TESTIMONY, .focus = focus};
+    letter own = {.kind = TESTIMONY, .from = comm->rank, .focus = focus};
+    if (comm->connecting)
+        own.connecting = latest_transfer(comm, comm->connecting->peer, TT_SENDING);
     own.sequence = focus < comm->ledger.sequence ? focus : comm->ledger.sequence;
     for (uint64_t back = 0; back < WINDOW; back++) {
         const tt_entry *entry = tt_ledger_find(&comm->ledger, own.sequence - back);
@@ -328,7 +356,8 @@ static tutti_status inquire(tutti_comm *comm, uint64_t focus)
 
 tutti_status tt_notes_inquire(tutti_comm *comm)
 {
-    return inquire(comm, comm->ledger.sequence);
+    /* What a rank receives by mistake while it opens a wire is of its peer's next collective. */
+    return inquire(comm, comm->ledger.sequence + (comm->connecting != NULL));
 }
 
 /* A rank that has gone on to a later collective will queue no more transfers for this stretch. */

@@ -378,9 +378,14 @@ tutti_status tt_session_close(tt_session *session)
     if (session->cpu) {
         tt_life_retire(&session->cpu->arena);
         tt_heap_close(&session->host_heap);
-        session->cpu->base.ops->close(&session->cpu->base);
     }
-    for (int r = 0; session->peers && r < session->size; r++)
+    /* The driver still has pages of the arenas pinned, so their addresses must not be used again.
+     */
+    if (session->device_in_use)
+        tt_abandon(session->cpu);
+    else if (session->cpu)
+        session->cpu->base.ops->close(&session->cpu->base);
+    for (int r = 0; session->peers && r < session->size && !session->device_in_use; r++)
         tt_peer_arena_close(&session->peers[r].arena);
     free(session->comms.at);
     free(session->peers);
