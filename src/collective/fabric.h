@@ -17,6 +17,7 @@ typedef struct tt_transfer {
     int peer;
     bool sending;
     tutti_type type;
+    uint32_t remark; /* of a send on the host: 24 bits that its receiver's link keeps */
     int64_t count;
     uint64_t pairing;
     char *data;
@@ -25,7 +26,6 @@ typedef struct tt_transfer {
     int64_t first;           /* of the elements of `buffer` */
     const char *site;        /* of the user's own */
     int start, due;          /* the stages in which it may begin, and by which it must be done */
-    uint32_t remark;         /* of a send on the host: 24 bits that its receiver's link keeps */
 } tt_transfer;
 
 /* Transfers may go in stages, with local work between them that needs only some. Then they are in

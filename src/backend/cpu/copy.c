@@ -77,7 +77,8 @@ static int64_t transpose_rows(const tt_cursor *from, const tt_cursor *to, int64_
     const bool gathers = tt_cursor_inner(to)->stride == size;
     const tt_cursor *across = gathers ? from : to, *along = gathers ? to : from;
     const int outer = across->axes - 2;
-    if (outer < 0 || across->axis[outer].stride != size || tt_cursor_inner(along)->stride != size)
+    if (outer < 0 || columns == 0 || across->axis[outer].stride != size ||
+        tt_cursor_inner(along)->stride != size)
         return 0;
     const int64_t rows = tt_min(across->axis[outer].extent - across->at[outer], left / columns),
                   step = row_step(along, rows, columns), leap = tt_cursor_inner(across)->stride;

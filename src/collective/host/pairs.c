@@ -230,10 +230,11 @@ static tutti_status send_pairs(const tt_collective *op, tt_collective *rest)
     tt_transfer batch[2 * TT_BATCH_PEERS];
     for (int k = 1, count = 0; k < comm->size; k++) {
         const int peer = (me + k) % comm->size;
-        if (sends && tt_side_used(pattern->recv, peer, op->root))
-            batch[count++] = transfer_of(&p, true, peer, balance);
-        if (op->in_place && !pattern->rooted)
-            TT_TRY(send_a_copy(&p, &batch[count - 1]));
+        if (sends && tt_side_used(pattern->recv, peer, op->root)) {
+            batch[count] = transfer_of(&p, true, peer, balance);
+            TT_TRY(op->in_place && !pattern->rooted ? send_a_copy(&p, &batch[count]) : TUTTI_OK);
+            count++;
+        }
         if (receives && tt_side_used(pattern->send, peer, op->root))
             batch[count++] = transfer_of(&p, false, peer, 0);
         if (count == 0 || (k % TT_BATCH_PEERS && k < comm->size - 1))

@@ -253,8 +253,8 @@ static void add_arguments(tt_key *key, const tutti_arg *args, size_t count, int 
 {
     tt_key_add(key, count);
     for (size_t k = 0; k < count && tt_key_is_good(key); k++) {
-        const tutti_arg *arg = &args[k];
-        if (!args || !arg->name || arg->view.fault || *bound == TT_KEY_ARGUMENTS) {
+        const tutti_arg *arg = args ? &args[k] : NULL;
+        if (!arg || !arg->name || arg->view.fault || *bound == TT_KEY_ARGUMENTS) {
             tt_key_spoil(key);
             return;
         }
