@@ -80,25 +80,53 @@ static void prefixes_of_piece(const pass *p)
     }
 }
 
-static void combine_exactly(const tt_combine *work)
+/* Returns false if some sum does not fit in two f64. A prefix overwrites its inputs as it goes, so
+ * it is first tried without `delivering`. */
+static bool sum_piece_in_pairs(const pass *p, bool delivering)
 {
-    const tt_arrays *arrays = &work->arrays;
-    for (int64_t i = 0; i < work->count; i++) {
-        if (work->type == TUTTI_F32)
-            tt_exact_combine(arrays, TT_ID_F32, TT_ID_F32, i);
-        else if (work->type == TUTTI_F64)
-            tt_exact_combine(arrays, TT_ID_F64, TT_ID_F64, i);
-        else
-            tt_exact_combine(arrays, TT_ID_ACCUMULATOR, (int)work->out_type, i);
+    const tt_arrays *arrays = &p->work->arrays;
+    const tt_reduce_loops *loops = p->loops->reduce;
+    const tutti_type type = p->work->type;
+    _Alignas(TT_CACHE_LINE) double high[PIECE_BYTES / sizeof(double)], low[TT_COUNT_OF(high)];
+    piece rounded;
+    memset(high, 0, (size_t)p->count * sizeof *high);
+    memset(low, 0, (size_t)p->count * sizeof *low);
+    for (int j = 0; j < arrays->inputs; j++) {
+        if (delivering && arrays->prefix == TT_EXCLUSIVE)
+            loops->round_exactly[type](&rounded, high, low, p->count);
+        if (!loops->add_exactly[type](high, low, tt_advance(tt_input(arrays, j), p->offset),
+                                      p->count))
+            return false;
+        if (delivering && arrays->prefix == TT_EXCLUSIVE && j > 0)
+            deliver(p, j, &rounded);
+        if (delivering && arrays->prefix == TT_INCLUSIVE)
+            loops->round_exactly[type](tt_advance(tt_output(arrays, j), p->offset), high, low,
+                                       p->count);
     }
+    for (int j = 0; j < arrays->outputs && arrays->prefix == TT_TOTAL; j++) {
+        void *first = tt_advance(tt_output(arrays, 0), p->offset);
+        if (j == 0)
+            loops->round_exactly[type](first, high, low, p->count);
+        deliver(p, j, first);
+    }
+    return true;
+}
+
+static void sum_piece_exactly(const pass *p)
+{
+    const tt_combine *work = p->work;
+    if (work->type != TUTTI_ACCUMULATOR &&
+        (work->arrays.prefix == TT_TOTAL || sum_piece_in_pairs(p, false)) &&
+        sum_piece_in_pairs(p, true))
+        return;
+    const int64_t first = p->offset / tt_size_of(work->type);
+    for (int64_t i = first; i < first + p->count; i++)
+        tt_exact_combine(&work->arrays, (int)work->type, (int)work->out_type, i);
 }
 
 void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *work)
 {
-    if (work->reduction == TUTTI_REDUCE_EXACT_SUM) {
-        combine_exactly(work);
-        return;
-    }
+    const bool exact = work->reduction == TUTTI_REDUCE_EXACT_SUM;
     pass p = {.loops = &cpu->loops, .work = work, .wide = work->type};
     if (tt_type_in(work->type, TT_SMALL_FAMILY))
         p.wide = TUTTI_F32;
@@ -107,11 +135,14 @@ void tt_cpu_combine(const tt_cpu *cpu, const tt_combine *work)
     else if (work->factor)
         p.loops->chain->load[work->type](&p.factor, work->factor, 0, 1);
 
-    const int64_t step = PIECE_BYTES >> __builtin_ctzll((uint64_t)tt_size_of(p.wide));
+    const int64_t step =
+        PIECE_BYTES >> __builtin_ctzll((uint64_t)tt_size_of(exact ? TUTTI_F64 : p.wide));
     for (int64_t first = 0; first < work->count; first += step) {
         p.offset = first * tt_size_of(work->type);
         p.count = tt_min(step, work->count - first);
-        if (work->arrays.prefix == TT_TOTAL)
+        if (exact)
+            sum_piece_exactly(&p);
+        else if (work->arrays.prefix == TT_TOTAL)
             total_of_piece(&p);
         else
             prefixes_of_piece(&p);

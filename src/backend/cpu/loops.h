@@ -82,6 +82,11 @@ typedef struct tt_reduce_loops {
     tt_map_loop *pair[TT_REDUCE_MERGE + 1][TUTTI_TYPE_COUNT];
     tt_map_loop *scale[TUTTI_TYPE_COUNT];  /* `b` is one number */
     tt_map_loop *divide[TUTTI_TYPE_COUNT]; /* `b` is one i64 */
+    /* For f32 and f64. Each sum is a `high` and a `low`; adding returns false if one is not exact.
+     */
+    bool (*add_exactly[TT_VALUE_TYPES])(double *high, double *low, const void *values, int64_t n);
+    void (*round_exactly[TT_VALUE_TYPES])(void *out, const double *high, const double *low,
+                                          int64_t n);
 } tt_reduce_loops;
 
 typedef struct tt_loops {

@@ -53,6 +53,27 @@ TT_FN tt_i64_loc tt_MERGE_i64_loc(tt_i64_loc a, tt_i64_loc b)
 }
 PAIR(MERGE, i64_loc, )
 
+/* An overflow, an infinity or a NaN shows as a NaN loss. */
+#define EXACTLY(name)                                                                              \
+    static bool add_exactly_##name(double *restrict high, double *restrict low,                    \
+                                   const void *values, int64_t n)                                  \
+    {                                                                                              \
+        tt_u64 lost = 0;                                                                           \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            lost |= tt_f64_bits(tt_two_sum(                                                        \
+                &low[i], tt_two_sum(&high[i], (tt_f64)((const tt_##name *)values)[i])));           \
+        return lost << 1 == 0;                                                                     \
+    }                                                                                              \
+    static void round_exactly_##name(void *out, const double *restrict high,                       \
+                                     const double *restrict low, int64_t n)                        \
+    {                                                                                              \
+        for (int64_t i = 0; i < n; i++)                                                            \
+            ((tt_##name *)out)[i] =                                                                \
+                tt_running_round_##name(&(tt_running_sum){.high = high[i], .low = low[i]});        \
+    }
+EXACTLY(f32)
+EXACTLY(f64)
+
 #define PAIR_ENTRY(reduction, name, body)                                                          \
     .pair[TUTTI_REDUCE_##reduction][TYPE_##name] = reduction##_##name,
 #define SCALE_ENTRY(id, name) .scale[TUTTI_##id] = scale_##name,
@@ -63,5 +84,7 @@ PAIR(MERGE, i64_loc, )
 
 const tt_reduce_loops TT_PASTE(tt_reduce_loops_, TT_ISA) = {
     .pair[TT_REDUCE_MERGE][TUTTI_I64_LOC] = MERGE_i64_loc,
+    .add_exactly = {[TUTTI_F32] = add_exactly_f32, [TUTTI_F64] = add_exactly_f64},
+    .round_exactly = {[TUTTI_F32] = round_exactly_f32, [TUTTI_F64] = round_exactly_f64},
 #include "kernels/types.def"
 };
