@@ -128,7 +128,9 @@ static tutti_status describe(const tutti_recorder *rec, const tutti_fft_options 
     for (int a = 0; a < fft->in.axes; a++)
         points *= fft->axes & TUTTI_AXIS(a) ? tt_fft_points(fft)->axis[a].extent : 1;
     fft->scale = options->flags & TUTTI_FFT_NORMALIZE && points ? 1 / (double)points : 1;
-    op->kind = in.footprint.count ? TT_OP_FFT : TT_OP_NONE;
+    const bool idle = points == 1 && fft->in.type == fft->out.type && !options->load.kind &&
+                      !options->store.kind && tt_view_same_place(&fft->in, &fft->out);
+    op->kind = in.footprint.count && !idle ? TT_OP_FFT : TT_OP_NONE;
     return TUTTI_OK;
 }
 

@@ -128,6 +128,23 @@ static size_t assign_rooms(tt_tiles *tiles)
     return rooms;
 }
 
+/* Each pass over a tile reads memory in a burst, and nothing during the other passes. The processor
+ * fetches only a short way ahead by itself, so arrays that come from far get tiles no longer than
+ * that. */
+static int64_t width_to_stream(const tt_chain *chain)
+{
+    enum { LEAST = 128 };
+    int64_t span = 0, longest = 1;
+    TT_EACH (operand, &chain->operands)
+        if (operand->role == TT_ELEMENTS) {
+            const int64_t step = tt_min(llabs(operand->step[TT_INNER]), TT_CACHE_LINE);
+            span += step * chain->loop[TT_INNER];
+            longest = tt_max(longest, step);
+        }
+    return span <= 4 * TT_MIB ? INT64_MAX
+                              : tt_round_up((span <= 16 * TT_MIB ? 2048 : 512) / longest, LEAST);
+}
+
 /* A long row gets as wide a tile as stays in L1, and one that is gone over just once, a wider one.
  * The loops of fills and of exact sums keep a tile on the stack, and so take none wider than
  * TT_TILE. */
@@ -146,7 +163,10 @@ static int64_t fit_width(const tt_tiles *tiles, int64_t room_bytes)
         most = operand->fold == TT_FOLD_EXACT_SUM ? TT_TILE : most;
     }
     const int64_t width = bytes ? tt_clamp(L1_BYTES / bytes, LEAST, most) : most;
-    return tt_min(chain->loop[TT_INNER], width / LEAST * LEAST);
+    /* Fills and exact sums are bound by arithmetic, and records are fetched ahead anyway. */
+    const bool streams = passes > 1 && most > TT_TILE && !tiles->records.count;
+    return tt_min(streams ? width_to_stream(chain) : INT64_MAX,
+                  tt_min(chain->loop[TT_INNER], width / LEAST * LEAST));
 }
 
 static tutti_status provide_rooms(tt_tiles *tiles)
