@@ -35,12 +35,6 @@ static void settings_that_make_nccl_unsafe_are_refused(void **state)
     unsetenv("NCCL_GRAPH_MIXING_SUPPORT");
 }
 
-static void await_alarm(const tutti_comm *comm)
-{
-    while (!comm->troubled)
-        pause_for(1e-3);
-}
-
 /* The odd rank's calls would need no other rank, and so would never wait. */
 static void aftermath_answers_calls_that_do_not_wait(void **state)
 {

@@ -105,8 +105,10 @@ static void deadline_of_a_destroy(void **state)
     }
     set_deadlines(world, LONG, 0);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (odd)
+    if (odd) {
+        await_alarm(comm);
         REFUSED(tutti_comm_destroy(comm), TUTTI_ERR_TIMEOUT, "has not arrived");
+    }
 }
 
 static void deadline_of_the_last_step_of_a_destroy(void **state)

@@ -48,6 +48,12 @@ void set_deadlines(tutti_comm *comm, double timeout, double warn_after)
     comm->session->settings.warn_after = warn_after;
 }
 
+void await_alarm(const tutti_comm *comm)
+{
+    while (!comm->troubled)
+        pause_for(1e-3);
+}
+
 static tutti_status reduce(const step *s)
 {
     return tutti_allreduce(here(), s->comm, s->x, s->x, TUTTI_MAX);

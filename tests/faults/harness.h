@@ -21,6 +21,9 @@ tutti_comm *fresh_comm(void);
 /* Changes a session's timeout and time of warning, which a set-up on a busy machine might miss. */
 void set_deadlines(tutti_comm *comm, double timeout, double warn_after);
 
+/* Waits, outside Tutti, until this rank's watchdog knows of a failure. */
+void await_alarm(const tutti_comm *comm);
+
 /* An in-place allreduce of `x`, which for RECORDED is `program`. Returns when it is queued. */
 typedef struct {
     tutti_comm *comm;

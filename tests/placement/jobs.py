@@ -30,9 +30,9 @@ def run(*command, **settings):
                           capture_output=True, stdin=subprocess.DEVNULL, env={**CLEAN, **settings})
 
 
-def job(*ranks, **settings):
+def job(*ranks, within=(), **settings):
     """Each rank is a command. Only the ranks get the settings, and not the launcher."""
-    words = [os.environ.get("MPIEXEC", "mpiexec")]
+    words = [*within, os.environ.get("MPIEXEC", "mpiexec")]
     for rank in ranks:
         words += ["-n", "1", "env", *(f"{k}={v}" for k, v in settings.items()), *rank, ":"]
     return run(*words[:-1])
@@ -209,7 +209,7 @@ class Info(unittest.TestCase):
         self.assertIn("--mpi=pmix", done.stderr)
 
     def test_a_failed_check_is_reported(self):
-        short_of_memory = ["prlimit", f"--fsize={1 << 20}", INFO, "--json"]
+        short_of_memory = ["prlimit", f"--fsize={2 << 20}", INFO, "--json"]
         report = self.report(job(short_of_memory, PMIX_MCA_gds="hash", **MPICH_ON_SOCKETS), 1)
         self.assertEqual(len(report["ranks"]), 1)
         self.assertIn("ulimit -f", report["checks"][0]["error"])
@@ -217,18 +217,20 @@ class Info(unittest.TestCase):
     def in_namespace(self, flags, script):
         if run("unshare", *flags, "true").returncode != 0:
             self.skipTest("namespaces need root")
-        return ["unshare", *flags, "sh", "-c", script + ' && exec "$0" --json', INFO]
+        return ["unshare", *flags, "sh", "-c", script + ' && exec "$@"', "sh"]
 
     def test_a_small_shm_is_found(self):
         container = self.in_namespace(["--mount"], "mount -t tmpfs -o size=64m shm /dev/shm")
-        done = job(container, container, OMPI_MCA_btl_vader_backing_directory="/tmp", **MPICH_ON_SOCKETS)
+        done = job([INFO, "--json"], [INFO, "--json"], within=container,
+                   OMPI_MCA_btl_vader_backing_directory="/tmp", **MPICH_ON_SOCKETS)
         found = kinds(self.report(done))
         self.assertIn("64 MiB free", found["small-shm"]["problem"])
         self.assertIn("--shm-size", found["small-shm"]["remedy"])
 
     def test_ranks_that_cannot_share_memory_are_found(self):
         apart = self.in_namespace(["--pid", "--fork", "--mount-proc"], "true")
-        done = job([INFO, "--json"], apart, OMPI_MCA_btl_vader_single_copy_mechanism="none", **MPICH_ON_SOCKETS)
+        done = job([INFO, "--json"], [*apart, INFO, "--json"],
+                   OMPI_MCA_btl_vader_single_copy_mechanism="none", **MPICH_ON_SOCKETS)
         report = self.report(done)
         self.assertEqual(kinds(report)["separate-memory"]["ranks"], "0-1")
         self.assertEqual(column(report["checks"], "tier"), ["network", "all"])

@@ -11,6 +11,6 @@ endif()
 # Short forms of `soak/run BUILD cpu|cuda RANKS NODES`.
 set(soak ${CMAKE_CURRENT_LIST_DIR}/run ${PROJECT_BINARY_DIR})
 add_job(soak/cpu/3:1 ${soak} cpu 3 1 120000 120)
-add_job(soak/cpu/4:2 ${soak} cpu 4 2 60000 60)
+add_job(soak/cpu/4:2 ${soak} cpu 4 2 180000 60)
 add_job(soak/cuda/2:1 ${soak} cuda 2 1 60000 60)
 add_job(soak/cuda/2:2 ${soak} cuda 2 2 120000 12)
