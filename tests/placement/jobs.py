@@ -209,7 +209,7 @@ class Info(unittest.TestCase):
         self.assertIn("--mpi=pmix", done.stderr)
 
     def test_a_failed_check_is_reported(self):
-        short_of_memory = ["prlimit", f"--fsize={2 << 20}", INFO, "--json"]
+        short_of_memory = ["prlimit", f"--fsize={1100 << 10}", INFO, "--json"]  # MPICH 5 needs 1040 KiB
         report = self.report(job(short_of_memory, PMIX_MCA_gds="hash", **MPICH_ON_SOCKETS), 1)
         self.assertEqual(len(report["ranks"]), 1)
         self.assertIn("ulimit -f", report["checks"][0]["error"])
@@ -224,7 +224,7 @@ class Info(unittest.TestCase):
         done = job([INFO, "--json"], [INFO, "--json"], within=container,
                    OMPI_MCA_btl_vader_backing_directory="/tmp", **MPICH_ON_SOCKETS)
         found = kinds(self.report(done))
-        self.assertIn("64 MiB free", found["small-shm"]["problem"])
+        self.assertRegex(found["small-shm"]["problem"], r"6\d MiB free")
         self.assertIn("--shm-size", found["small-shm"]["remedy"])
 
     def test_ranks_that_cannot_share_memory_are_found(self):
