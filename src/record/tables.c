@@ -44,7 +44,7 @@ static tutti_status make_for_the_list(tutti_recorder *rec, const tt_table_recipe
 {
     TT_TRY(tt_reserve(&rec->open.holds, rec->open.holds.count + 1));
     TT_TRY(tt_heap_alloc(rec->session->heap, recipe->bytes, address));
-    TT_TRY(tt_push(&rec->open.holds, *address));
+    rec->open.holds.at[rec->open.holds.count++] = *address;
     return upload(rec->session, recipe, *address);
 }
 

@@ -24,6 +24,10 @@ if(NOT TUTTI_SANITIZE) # whose library would have to be preloaded too
   set_tests_properties(faults/cpu/interposer PROPERTIES LABELS extra)
 endif()
 
+# Some lists grow only past eight ranks.
+add_job(faults/cpu/9:1/allocations ${job} cpu 9 1 $<TARGET_FILE:faults-allocations> 0 large-fft)
+set_tests_properties(faults/cpu/9:1/allocations PROPERTIES LABELS extra)
+
 foreach(nodes 1 2)
   add_job(faults/cpu/4:${nodes}/stalls ${job} cpu 4 ${nodes} $<TARGET_FILE:faults-stalls> 45)
   set_tests_properties(faults/cpu/4:${nodes}/stalls PROPERTIES LABELS extra)

@@ -89,7 +89,7 @@ static tutti_status pin(tt_backend *backend, void *host, int64_t bytes, void **a
     CUdeviceptr address = 0;
     TT_TRY(tt_reserve(&gpu->pinned, gpu->pinned.count + 1));
     TT_TRY(TT_CU(cuMemHostRegister, host, (size_t)bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
-    TT_TRY(tt_push(&gpu->pinned, host));
+    gpu->pinned.at[gpu->pinned.count++] = host;
     TT_TRY(TT_CU(cuMemHostGetDevicePointer, &address, host, 0));
     *alias = tt_pointer(address);
     return TUTTI_OK;
