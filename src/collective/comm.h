@@ -46,7 +46,7 @@ struct tutti_comm {
     tt_fabric *data;
     tt_device_comm *gpu;
     tt_link *links;
-    const tt_transfer *connecting; /* whose wires are being opened, so it is in no ledger yet */
+    const tt_transfer *connecting; /* whose wires are being opened */
     uint64_t
         unmatched; /* xor of the user's sends and receives; over all ranks, 0 if they pair up */
     uint64_t familiar[64]; /* hashes of signatures that NCCL has run, by their low bits */

@@ -95,6 +95,11 @@ static inline void tt_ledger_add_detail(tt_ledger *ledger, tt_signature signatur
     __atomic_store_n(&ledger->details, count, __ATOMIC_RELEASE);
 }
 
+static inline void tt_ledger_drop_detail(tt_ledger *ledger)
+{
+    __atomic_store_n(&ledger->details, ledger->details - 1, __ATOMIC_RELEASE);
+}
+
 /* From any thread. */
 static inline uint64_t tt_ledger_latest(const tt_ledger *ledger)
 {

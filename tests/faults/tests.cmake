@@ -48,11 +48,15 @@ foreach(backend cpu cuda)
   endforeach()
   add_job(faults/${backend}/3:1/allocations ${job} ${backend} 3 1 $<TARGET_FILE:faults-allocations> 2
           everyday communication large-fft mismatches)
-  add_job(faults/${backend}/4:2/allocations ${job} ${backend} 4 2 $<TARGET_FILE:faults-allocations> 0)
   add_job(faults/${backend}/records ${here}/records $<TARGET_FILE_DIR:faults> ${backend})
   add_job(faults/${backend}/3:3/kill ${lose_rank} ${backend} 3 3 kill lone)
   add_job(faults/${backend}/cut ${CMAKE_CURRENT_SOURCE_DIR}/cluster/bed --seconds 120 ${lose_rank} ${backend} 4 2 cut)
 endforeach()
+
+add_job(faults/cpu/4:2/allocations ${job} cpu 4 2 $<TARGET_FILE:faults-allocations> 0)
+# Each refusal takes a new communicator, which with NCCL takes a second.
+add_job(faults/cuda/4:2/allocations ${job} cuda 4 2 $<TARGET_FILE:faults-allocations> 0 everyday communication dfft bands)
+add_job(faults/cuda/2:1/allocations ${job} cuda 2 1 $<TARGET_FILE:faults-allocations> 0)
 
 foreach(layout 3:1 4:2)
   string(REPLACE ":" ";" ranks_and_nodes ${layout})

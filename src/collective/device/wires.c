@@ -212,11 +212,15 @@ tutti_status tt_wires_connect_pairs(const tt_transfer *transfers, int count)
             .fabric = &comm->host, .size = 2, .me = comm->rank > next->peer, .members = members};
         tutti_status status = TUTTI_OK;
         comm->connecting = next;
+        /* It is on record meanwhile, in case the peer never comes. */
+        tt_ledger_add_detail(&comm->ledger, tt_signature_of_transfer(next),
+                             comm->links[next->peer].queued[next->sending], next->site);
         for (int sender = 0; sender < 2 && status == TUTTI_OK; sender++)
             status = add_cable(comm, &team, sender,
                                (tt_cable){.key = key_of_pair(next->peer, sender == team.me)});
         comm->connecting = NULL;
         TT_TRY(status);
+        tt_ledger_drop_detail(&comm->ledger);
     }
 }
 
