@@ -21,6 +21,9 @@ CLEAN.update(TUTTI_BACKEND="cpu", TUTTI_TIMEOUT="30")
 WITH_MPI_SETTINGS = ["sh", "-c", '. "$0" && exec "$@"', HERE / "../../scripts/mpi-settings.sh"]
 # MPICH does not start if its own shared memory is restricted, unless it is kept to loopback sockets.
 MPICH_ON_SOCKETS = dict(MPIR_CVAR_NOLOCAL="1", MPIR_CVAR_CH4_NETMOD="ofi", FI_PROVIDER="tcp", FI_TCP_IFACE="lo")
+MPIEXEC = os.environ.get("MPIEXEC", "mpiexec")
+# Even so, MPICH 5 starts with files of 1040 KiB in /dev/shm.
+IS_MPICH = "HYDRA" in subprocess.run([MPIEXEC, "--version"], text=True, capture_output=True).stdout
 
 needs_cpus_0_and_1 = unittest.skipUnless({0, 1} <= set(CPUS), "CPUs 0 and 1 are not allowed")
 
@@ -32,7 +35,7 @@ def run(*command, **settings):
 
 def job(*ranks, within=(), **settings):
     """Each rank is a command. Only the ranks get the settings, and not the launcher."""
-    words = [*within, os.environ.get("MPIEXEC", "mpiexec")]
+    words = [*within, MPIEXEC]
     for rank in ranks:
         words += ["-n", "1", "env", *(f"{k}={v}" for k, v in settings.items()), *rank, ":"]
     return run(*words[:-1])
@@ -209,7 +212,7 @@ class Info(unittest.TestCase):
         self.assertIn("--mpi=pmix", done.stderr)
 
     def test_a_failed_check_is_reported(self):
-        short_of_memory = ["prlimit", f"--fsize={1100 << 10}", INFO, "--json"]  # MPICH 5 needs 1040 KiB
+        short_of_memory = ["prlimit", f"--fsize={(1100 if IS_MPICH else 1024) << 10}", INFO, "--json"]
         report = self.report(job(short_of_memory, PMIX_MCA_gds="hash", **MPICH_ON_SOCKETS), 1)
         self.assertEqual(len(report["ranks"]), 1)
         self.assertIn("ulimit -f", report["checks"][0]["error"])
@@ -224,7 +227,7 @@ class Info(unittest.TestCase):
         done = job([INFO, "--json"], [INFO, "--json"], within=container,
                    OMPI_MCA_btl_vader_backing_directory="/tmp", **MPICH_ON_SOCKETS)
         found = kinds(self.report(done))
-        self.assertRegex(found["small-shm"]["problem"], r"6\d MiB free")
+        self.assertRegex(found["small-shm"]["problem"], r"6[1-4] MiB free" if IS_MPICH else "64 MiB free")
         self.assertIn("--shm-size", found["small-shm"]["remedy"])
 
     def test_ranks_that_cannot_share_memory_are_found(self):
