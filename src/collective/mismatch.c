@@ -132,7 +132,7 @@ tutti_status tt_report_pair(const tutti_comm *comm, const tt_claim *own, int sen
                    tt_host_of(comm, comm->rank), own->site, (long long)expected);
 }
 
-tutti_status tt_report_stray(const tutti_comm *comm, const tt_stray *stray)
+tutti_status tt_report_stray_transfer(const tutti_comm *comm, const tt_stray_transfer *stray)
 {
     const bool sends = stray->transfer.signature.call == TT_SEND;
     return tt_fail(TUTTI_ERR_MISMATCH,

@@ -14,13 +14,13 @@ tutti_status tt_report_pair(const tutti_comm *comm, const tt_claim *own, int sen
                             const tt_claim *theirs, int64_t sent, int64_t expected);
 
 /* One end of a send or a receive that has no other. */
-typedef struct tt_stray {
+typedef struct tt_stray_transfer {
     int rank, peer;
     tt_claim transfer;   /* of `rank` */
     tt_claim collective; /* to which `peer` went on instead */
     uint64_t sequence;
-} tt_stray;
+} tt_stray_transfer;
 
-tutti_status tt_report_stray(const tutti_comm *comm, const tt_stray *stray);
+tutti_status tt_report_stray_transfer(const tutti_comm *comm, const tt_stray_transfer *stray);
 
 #endif

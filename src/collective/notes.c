@@ -216,19 +216,21 @@ static const letter *find_refusal(const tutti_comm *comm)
 
 /* A rank that opens a wire talks to its peer as collectives do. If the peer has gone on to one,
  * that looks like a mismatch in which no call differs. `claims` are those for `sequence`. */
-static tt_stray stray_in(const letter *testimony, const tt_claim *claims, uint64_t sequence)
+static tt_stray_transfer stray_in(const letter *testimony, const tt_claim *claims,
+                                  uint64_t sequence)
 {
     const int peer = testimony->connecting.signature.root;
     return testimony->connecting.site[0] && testimony->sequence + 1 == sequence &&
                    claims[peer].site[0]
-               ? (tt_stray){testimony->from, peer, testimony->connecting, claims[peer], sequence}
-               : (tt_stray){0};
+               ? (tt_stray_transfer){testimony->from, peer, testimony->connecting, claims[peer],
+                                     sequence}
+               : (tt_stray_transfer){0};
 }
 
-static tt_stray find_stray(const tutti_comm *comm, const letter *own, const tt_claim *claims,
-                           uint64_t sequence)
+static tt_stray_transfer find_stray(const tutti_comm *comm, const letter *own,
+                                    const tt_claim *claims, uint64_t sequence)
 {
-    tt_stray stray = stray_in(own, claims, sequence);
+    tt_stray_transfer stray = stray_in(own, claims, sequence);
     TT_EACH (note, &comm->session->inbox)
         if (!stray.sequence && (*note)->letter.kind == TESTIMONY &&
             (*note)->letter.comm == comm->id)
@@ -256,14 +258,14 @@ static tutti_status judge(const tutti_comm *comm, const letter *own)
     /* If no call differs, a rank may have refused a transfer for which its peer was connecting. */
     const bool alike = !tt_claims_differ(claims, comm->size);
     const letter *refusal = alike ? find_refusal(comm) : NULL;
-    const tt_stray stray = find_stray(comm, own, claims, sequence);
+    const tt_stray_transfer stray = find_stray(comm, own, claims, sequence);
     tutti_status status = TUTTI_OK;
     if (sequence == comm->refused || (alike && comm->refused > sequence))
         status = describe_refusal(comm, comm->rank, &comm->refusal);
     else if (refusal)
         status = describe_refusal(comm, refusal->from, &refusal->error);
     else if (alike && stray.sequence)
-        status = tt_report_stray(comm, &stray);
+        status = tt_report_stray_transfer(comm, &stray);
     else
         status = tt_report_mismatch(comm, claims, what);
     free(claims);
@@ -376,9 +378,9 @@ static void blame_transfer(tutti_comm *comm, const letter *position)
     const bool sends =
         position->queued[TT_SENDING] > comm->links[position->from].queued[TT_RECEIVING];
     const uint64_t sequence = position->sequence + 1;
-    const tt_stray stray = {position->from, comm->rank, position->latest[sends],
-                            tt_ledger_claim(&comm->ledger, sequence), sequence};
-    (void)tt_comm_fail(comm, tt_report_stray(comm, &stray));
+    const tt_stray_transfer stray = {position->from, comm->rank, position->latest[sends],
+                                     tt_ledger_claim(&comm->ledger, sequence), sequence};
+    (void)tt_comm_fail(comm, tt_report_stray_transfer(comm, &stray));
 }
 
 /* Returns whether the note has no more to tell. */

@@ -120,3 +120,14 @@ void tt_unit_root(int64_t k, int64_t n, long double root[2])
     root[0] = cosines[quarters % 4];
     root[1] = cosines[(quarters + 1) % 4];
 }
+
+void tt_store_unit_root(int64_t k, int64_t n, bool single, void *to)
+{
+    long double root[2];
+    tt_unit_root(k, n, root);
+    for (int part = 0; part < 2; part++)
+        if (single)
+            ((float *)to)[part] = (float)root[part];
+        else
+            ((double *)to)[part] = (double)root[part];
+}

@@ -96,4 +96,7 @@ bool tt_stage_goes_across(const tt_chain *stage);
 /* exp(-2 pi i k / n) */
 void tt_unit_root(int64_t k, int64_t n, long double root[2]);
 
+/* Stores it as a c64 if `single`, and else as a c128. */
+void tt_store_unit_root(int64_t k, int64_t n, bool single, void *to);
+
 #endif

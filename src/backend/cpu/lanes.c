@@ -46,14 +46,7 @@ static void *take(tables *t, int64_t bytes)
 
 static void add_root(tables *t, int64_t k, int64_t n)
 {
-    long double parts[2];
-    tt_unit_root(k, n, parts);
-    void *root = take(t, 2 * (int64_t)(t->single ? sizeof(float) : sizeof(double)));
-    for (int part = 0; part < 2; part++)
-        if (t->single)
-            ((float *)root)[part] = (float)parts[part];
-        else
-            ((double *)root)[part] = (double)parts[part];
+    tt_store_unit_root(k, n, t->single, take(t, tt_size_of(t->single ? TUTTI_C64 : TUTTI_C128)));
 }
 
 static void plan_passes(tt_lanes_plan *plan, tables *t)

@@ -209,13 +209,8 @@ tt_digest tt_lines_digest(const tt_lines *lines, const tt_lines_form *form)
 
 static void set_twiddle(const tt_lines_plan *plan, void *table, int place, int k, int n)
 {
-    long double root[2];
-    tt_unit_root(k, n, root);
-    for (int part = 0; part < 2; part++)
-        if (plan->type == TUTTI_C64)
-            ((float *)table)[2 * place + part] = (float)root[part];
-        else
-            ((double *)table)[2 * place + part] = (double)root[part];
+    tt_store_unit_root(k, n, plan->type == TUTTI_C64,
+                       tt_advance(table, place * tt_size_of(plan->type)));
 }
 
 tutti_status tt_lines_twiddles(const tt_lines_plan *plan, tt_binary *table)

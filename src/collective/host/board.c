@@ -31,6 +31,9 @@ tutti_status tt_board_make(tutti_comm *comm, int64_t *file_offset)
     board->segment.bytes = sheet_bytes(board, near);
     TT_TRY(tt_arena_alloc(&comm->session->cpu->arena, &board->segment));
     *file_offset = board->segment.file_offset;
+    /* Each post has its own page, which would otherwise fault in one of the first calls. */
+    for (int k = 0; k < TT_POSTS; k++)
+        ((tt_sheet *)board->segment.base)->post[k].chain = 0;
     return TUTTI_OK;
 }
 

@@ -14,10 +14,10 @@ static bool is_near(const tt_transfer *t)
 }
 
 /* The sender may be long gone from its call, but its watchdog can say where that was. */
-static tt_claim ask_sender(const tt_transfer *receive, tt_question question)
+static tt_claim ask_sender(const tutti_comm *comm, int peer, tt_question question)
 {
-    const int sender = receive->comm->session_rank[receive->peer];
-    tt_answer *answers = tt_watch_ask(receive->comm, sender, question);
+    const int sender = comm->session_rank[peer];
+    tt_answer *answers = tt_watch_ask(comm, sender, question);
     const tt_claim call =
         answers && answers[sender].sequence
             ? answers[sender].call
@@ -30,8 +30,7 @@ tutti_status tt_pair_mismatch(tutti_comm *comm, int sender, int64_t sent, int64_
 {
     const uint64_t sequence = comm->ledger.sequence;
     const tt_claim own = tt_ledger_claim(&comm->ledger, sequence),
-                   theirs = ask_sender(&(tt_transfer){.comm = comm, .peer = sender},
-                                       (tt_question){TT_ASK_CALL, sequence});
+                   theirs = ask_sender(comm, sender, (tt_question){TT_ASK_CALL, sequence});
     return tt_report_pair(comm, &own, sender, &theirs, sent, expected);
 }
 
@@ -40,16 +39,17 @@ static tutti_status blame_header(const tt_transfer *receive, uint64_t turn, cons
     const tutti_comm *comm = receive->comm;
     const uint64_t sequence = comm->ledger.sequence;
     if (header->pairing == TT_PAIRED_IN_COLLECTIVE)
-        return tt_report_stray(
-            comm, &(tt_stray){comm->rank, receive->peer,
-                              tt_claim_of(tt_signature_of_transfer(receive), receive->site),
-                              ask_sender(receive, (tt_question){TT_ASK_CALL, sequence + 1}),
-                              sequence + 1});
-    const tt_claim send = ask_sender(receive, (tt_question){TT_ASK_SEND, turn});
+        return tt_report_stray_transfer(
+            comm, &(tt_stray_transfer){
+                      comm->rank, receive->peer,
+                      tt_claim_of(tt_signature_of_transfer(receive), receive->site),
+                      ask_sender(comm, receive->peer, (tt_question){TT_ASK_CALL, sequence + 1}),
+                      sequence + 1});
+    const tt_claim send = ask_sender(comm, receive->peer, (tt_question){TT_ASK_SEND, turn});
     if (receive->pairing == TT_PAIRED_IN_COLLECTIVE)
-        return tt_report_stray(comm,
-                               &(tt_stray){receive->peer, comm->rank, send,
-                                           tt_ledger_claim(&comm->ledger, sequence), sequence});
+        return tt_report_stray_transfer(
+            comm, &(tt_stray_transfer){receive->peer, comm->rank, send,
+                                       tt_ledger_claim(&comm->ledger, sequence), sequence});
     return tt_transfer_mismatch(receive, &(tt_transfer){.type = (tutti_type)header->type,
                                                         .count = header->count,
                                                         .pairing = header->pairing,
