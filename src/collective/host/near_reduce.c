@@ -367,7 +367,7 @@ tutti_status tt_near_reduce(tutti_comm *comm, const tt_call *call)
     const int ranks = comm->host.layout.near;
     const int64_t each = call->count * tt_size_of(call->type);
     const int64_t bytes = call->pattern == TT_REDUCE_SCATTER ? each * ranks : each;
-    if (ranks > 4 && bytes > TT_CACHE_LINE && tt_call_scans_in_steps(call))
+    if (ranks > 4 && tt_call_scans_in_steps(call))
         return scan_in_pieces(comm, call, bytes);
     if (ranks > 5 && bytes >= 4 * TT_KIB * ranks && can_rotate(call))
         return reduce_by_rotation(comm, call, bytes);

@@ -120,7 +120,7 @@ tutti_status tt_near_share(tutti_comm *comm, const tt_call *call)
                        tt_size_of(call->type)};
     const int64_t longest = call->count * s.size;
     /* A stage with one reader saves nothing, and a queue may do without the copy into it. */
-    if (s.sources == 2 && longest >= 512 * TT_KIB) {
+    if (s.sources == 2 && longest >= 128 * TT_KIB) {
         const tt_team pair = tt_team_of_island(&comm->host, &comm->host.layout);
         return tt_team_move(&pair, call);
     }
