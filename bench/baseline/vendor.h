@@ -20,7 +20,8 @@ static inline void check_cuda(cudaError_t error, const char *call)
 static inline void check_nccl(ncclResult_t result, const char *call)
 {
     if (result != ncclSuccess)
-        baseline_fail(call, ncclGetLastError(NULL));
+        baseline_fail(call, *ncclGetLastError(NULL) ? ncclGetLastError(NULL)
+                                                    : ncclGetErrorString(result));
 }
 
 /* Ranks that share a GPU need NCCL 2.30 or later, and NCCL_MULTI_RANK_GPU_ENABLE=1. */
