@@ -188,6 +188,29 @@ static void short_fills_and_misaligned_copies(void **state)
     }
 }
 
-SUITE(layouts, TEST(random_values_do_not_depend_on_the_layout), TEST(zips_reach_each_element_once),
+/* Whole numbers, so that no product rounds. */
+static void complex_products_keep_to_their_views(void **state)
+{
+    (void)state;
+    for (const layout *l = layouts; l < layouts + COUNT_OF(layouts); l++) {
+        const laid_out x = lay_out(*l, TUTTI_C128), y = lay_out(*l, TUTTI_C128),
+                       z = lay_out(*l, TUTTI_C128);
+        double *wanted = host_array(2 * l->rows * l->columns, sizeof *wanted);
+        for (int64_t i = 0; i < l->rows * l->columns; i++) {
+            wanted[2 * i] = (double)(i * (i % 5) - 6);
+            wanted[2 * i + 1] = (double)(3 * i + 2 * (i % 5));
+        }
+        const tutti_arg args[] = {tutti_arg_view("x", x.part), tutti_arg_view("y", y.part),
+                                  tutti_arg_view("z", z.part)};
+        OK(tutti_zip_args(rec, "x = complex(index, 2); y = complex(index % 5, 3)", args, 2));
+        OK(tutti_zip_args(rec, "z = x * y", args, 3));
+        OK(tutti_zip_args(rec, "x = x * y", args, 2));
+        expect_part(*l, z, (char *)wanted);
+        expect_part(*l, x, (char *)wanted);
+    }
+}
+
+SUITE(layouts, TEST(complex_products_keep_to_their_views),
+      TEST(random_values_do_not_depend_on_the_layout), TEST(zips_reach_each_element_once),
       TEST(a_long_reduction_follows_its_live_count), TEST(scans_keep_to_their_views),
       TEST(transposes_of_each_size_and_shape), TEST(short_fills_and_misaligned_copies));

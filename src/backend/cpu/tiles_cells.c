@@ -232,14 +232,14 @@ static const tt_node *call_of(const maker *m, tt_ref n, tt_function function)
     return m->nodes[n].code == TT_NODE_CALL && m->nodes[n].detail == function ? &m->nodes[n] : NULL;
 }
 
-/* Whether two nodes load the two parts of a dense complex operand. */
+/* Whether two nodes load the two parts of a complex operand that varies along a row. */
 static bool load_whole(const maker *m, tt_ref re, tt_ref im)
 {
     const tt_node *x = &m->nodes[re], *y = &m->nodes[im];
     const tt_operand *source = &m->tiles->chain->operands.at[x->operand];
     return x->code == TT_NODE_LOAD && y->code == TT_NODE_LOAD && x->operand == y->operand &&
            x->part < y->part && tt_type_in(source->view.type, TT_COMPLEX_FAMILY) &&
-           source->step[TT_INNER] == tt_size_of(source->view.type);
+           source->step[TT_INNER] != 0;
 }
 
 /* A cell of whole complex numbers for a product of such loads, or of one and a real; else none.
@@ -277,11 +277,10 @@ static tt_sink sink_of(maker *m, const tt_operand *operand)
     if (!tt_operand_written(operand))
         return (tt_sink){0};
     const tutti_type type = operand->view.type;
-    const tt_ref product = operand->role == TT_ELEMENTS && tt_type_in(type, TT_COMPLEX_FAMILY) &&
-                                   !operand->condition &&
-                                   operand->step[TT_INNER] == tt_size_of(type)
-                               ? complex_product(m, operand->value, type)
-                               : 0;
+    const tt_ref product =
+        operand->role == TT_ELEMENTS && tt_type_in(type, TT_COMPLEX_FAMILY) && !operand->condition
+            ? complex_product(m, operand->value, type)
+            : 0;
     if (product)
         return (tt_sink){.value = {product}};
     if (operand->role == TT_RESULT)
