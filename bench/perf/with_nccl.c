@@ -23,9 +23,9 @@ static ncclDataType_t type_of(tutti_type type)
 
 static const char *refusal(const job *j)
 {
-    if (ranks == 1 && (j->type == TUTTI_F8E4M3 || j->type == TUTTI_F8E5M2) &&
-        (j->reduction == TUTTI_REDUCE_AVG || j->reduction == TUTTI_REDUCE_PREMUL_SUM))
-        return "avg or mulsum of 8-bit floats on one rank";
+    /* There it refuses 8-bit floats, and before 2.29.7 it leaves the end of some arrays out. */
+    if (ranks == 1 && (j->reduction == TUTTI_REDUCE_AVG || j->reduction == TUTTI_REDUCE_PREMUL_SUM))
+        return "avg and mulsum on one rank";
     return j->collective == SCAN || j->collective == EXSCAN ? "a scan"
            : j->collective == ALLTOALL && j->in_place       ? "an alltoall in place"
            : j->type == TUTTI_I16 || j->type >= TUTTI_C64   ? "this type"
