@@ -13,6 +13,7 @@
 /* From the driver's ABI, so that this builds with no toolkit. */
 enum { CONTEXT = 1, MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_ORDINAL = 9 };
 enum { DEVICE_MEMORY = 2, UNIFIED_MEMORY = 4 };
+enum { FOR_ALL_CONTEXTS = 1 };
 
 typedef struct {
     size_t x, y;
@@ -34,6 +35,7 @@ typedef struct {
     X(cuDevicePrimaryCtxGetState, int, unsigned *, int *)                                          \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
+    X(cuMemHostRegister_v2, void *, size_t, unsigned)                                              \
     X(cuMemcpy, void *, const void *, size_t)                                                      \
     X(cuMemcpy2DUnaligned_v2, const copy_2d *)                                                     \
     X(cuStreamSynchronize, void *)                                                                 \
@@ -168,8 +170,16 @@ uint64_t tm_driver_primary_id(tm_place place)
     return known ? id + 1 : 0;
 }
 
-static int copy_in_context(tm_rows r)
+typedef int errand(const tm_rows *rows);
+
+static int pin(const tm_rows *memory)
 {
+    return driver.cuMemHostRegister_v2(memory->to, (size_t)memory->bytes, FOR_ALL_CONTEXTS);
+}
+
+static int copy(const tm_rows *rows)
+{
+    const tm_rows r = *rows;
     int code = 0;
     if (r.rows > 1 && r.pitch < INT_MAX)
         code = driver.cuMemcpy2DUnaligned_v2(
@@ -182,21 +192,32 @@ static int copy_in_context(tm_rows r)
             code = driver.cuMemcpy(tt_advance(r.to, row * r.pitch),
                                    tt_advance(r.from, row * r.pitch), (size_t)r.bytes);
     /* A copy from pageable memory returns before its data has reached the GPU. */
-    return code ? code : driver.cuStreamSynchronize(NULL);
+    return code || r.to_host ? code : driver.cuStreamSynchronize(NULL);
 }
 
-int tm_driver_copy(tm_place place, tm_rows rows)
+static int run_at(tm_place place, errand *run, const tm_rows *rows)
 {
     const tm_place callers = tm_driver_current();
     const bool borrowed = !place.context;
     int code = borrowed ? driver.cuDevicePrimaryCtxRetain(&place.context, place.device) : 0;
     if (code == 0) {
         tm_driver_make_current(place);
-        code = copy_in_context(rows);
+        code = run(rows);
         tm_driver_make_current(callers);
         if (borrowed)
             (void)driver.cuDevicePrimaryCtxRelease_v2(place.device);
     }
+    return code;
+}
+
+void tm_driver_pin(tm_place place, void *memory, int64_t bytes)
+{
+    (void)run_at(place, pin, &(tm_rows){.to = memory, .bytes = bytes});
+}
+
+int tm_driver_copy(tm_place place, tm_rows rows)
+{
+    const int code = run_at(place, copy, &rows);
     if (code == 0)
         return MPI_SUCCESS;
     const char *text = "an unknown error";

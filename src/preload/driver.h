@@ -33,11 +33,16 @@ void tm_driver_make_current(tm_place place);
  * if that context is not running, or if the place belongs to another. */
 uint64_t tm_driver_primary_id(tm_place place);
 
+/* Makes copies to and from some host memory quicker, if the driver can, for as long as the place's
+ * context lasts. */
+void tm_driver_pin(tm_place place, void *memory, int64_t bytes);
+
 /* `rows` runs of `bytes`, which start `pitch` bytes apart at both ends. */
 typedef struct tm_rows {
     void *to;
     const void *from;
     int64_t bytes, rows, pitch;
+    bool to_host;
 } tm_rows;
 
 /* Copies between the host and a place, and waits for that. Returns an MPI error code. */

@@ -4,12 +4,39 @@
 
 #include <string.h>
 
+/* Pinned mirrors, for the calls that are too small to run on the GPU. They are never freed, so they
+ * stay good memory whatever the program does to its contexts. */
+enum { SLOTS = 4, SLOT_BYTES = 260 << 10 };
+static _Alignas(4096) char slots[SLOTS][SLOT_BYTES];
+static atomic_bool taken[SLOTS], pinned;
+
+static void *obtain(tm_place place, int64_t bytes)
+{
+    for (int k = 0; k < SLOTS && bytes <= SLOT_BYTES; k++) {
+        if (atomic_exchange(&taken[k], true))
+            continue;
+        if (!atomic_exchange(&pinned, true))
+            tm_driver_pin(place, slots, sizeof slots);
+        return slots[k];
+    }
+    return malloc((size_t)bytes);
+}
+
+static void release(void *mirror)
+{
+    const uintptr_t offset = (uintptr_t)mirror - (uintptr_t)slots;
+    if (offset < sizeof slots)
+        atomic_store(&taken[offset / SLOT_BYTES], false);
+    else
+        free(mirror);
+}
+
 static int copy(const tm_side *side, int64_t offset, int64_t bytes, int64_t rows, int64_t pitch,
                 bool back)
 {
     void *host = tt_advance(side->base, offset), *gpu = tt_advance(side->original, offset);
     return bytes ? tm_driver_copy(side->place, (tm_rows){back ? gpu : host, back ? host : gpu,
-                                                         bytes, rows, pitch})
+                                                         bytes, rows, pitch, !back})
                  : MPI_SUCCESS;
 }
 
@@ -33,7 +60,7 @@ int tm_mirror_open(tm_side *side)
         return MPI_SUCCESS;
     /* It is aligned as the original is. Pages between its runs are never touched. */
     const int64_t shift = (int64_t)((uintptr_t)tt_advance(side->base, side->low) % 16);
-    side->mirror = malloc((size_t)(shift + side->high - side->low));
+    side->mirror = obtain(side->place, shift + side->high - side->low);
     if (!side->mirror)
         return tm_out_of_memory("a copy of a buffer on the GPU");
     side->original = side->base;
@@ -103,6 +130,6 @@ int tm_mirror_close(tm_side *side, int code)
     if (side->mirror && side->written && code == MPI_SUCCESS)
         code = copy_back(side);
     if (side->mirror)
-        free(side->mirror);
+        release(side->mirror);
     return code;
 }

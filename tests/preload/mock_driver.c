@@ -114,5 +114,7 @@ SIMPLE(cuDevicePrimaryCtxGetState, (*flags = 0, *on = !device), int device, unsi
        int *on)
 SIMPLE(cuDevicePrimaryCtxRetain, *context = device ? NULL : &primary, void **context, int device)
 SIMPLE(cuDevicePrimaryCtxRelease_v2, (void)device, int device)
+SIMPLE(cuMemHostRegister_v2, ((void)memory, (void)bytes, (void)flags), void *memory, size_t bytes,
+       unsigned flags)
 SIMPLE(cuStreamSynchronize, (void)stream, void *stream)
 SIMPLE(cuGetErrorString, *text = code ? "refused" : "no error", int code, const char **text)
