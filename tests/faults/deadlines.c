@@ -50,6 +50,20 @@ static void deadline_of_a_skipped_call(void **state)
     }
 }
 
+/* Rank 0 is in the call, but too short of CPU time to say that it waits. */
+static void deadline_spares_a_rank_that_has_arrived(void **state)
+{
+    (void)state;
+    const step s = make_step(fresh_comm(), ALONE);
+    set_deadlines(world, SHORT, 0);
+    if (rank == 0)
+        stall_soon(2 * SHORT);
+    if (!odd)
+        expect_blame(run_step(&s), ranks - 1, "which has not arrived");
+    call_off_stall();
+    clear_up(&s, odd);
+}
+
 static void stop(void)
 {
     pause_for(0.05); /* MPI may still be sending the last message */
@@ -296,9 +310,10 @@ static void deadline_piles_up_no_notes_for_a_late_rank(void **state)
 
 SUITE(deadlines, TEST(deadline_spares_a_job_that_is_suspended),
       TEST(deadline_piles_up_no_notes_for_a_late_rank), TEST(deadline_of_a_skipped_call),
-      TEST(deadline_of_a_stopped_rank), TEST(deadline_names_the_end_of_a_chain_of_waits),
-      TEST(deadline_of_a_destroy), TEST(deadline_of_the_last_step_of_a_destroy),
-      TEST(deadline_of_a_set_up), TEST(deadline_of_a_set_up_that_one_rank_is_stuck_in),
+      TEST(deadline_spares_a_rank_that_has_arrived), TEST(deadline_of_a_stopped_rank),
+      TEST(deadline_names_the_end_of_a_chain_of_waits), TEST(deadline_of_a_destroy),
+      TEST(deadline_of_the_last_step_of_a_destroy), TEST(deadline_of_a_set_up),
+      TEST(deadline_of_a_set_up_that_one_rank_is_stuck_in),
       TEST(deadline_of_communicators_in_opposite_orders),
       TEST(deadline_of_unrelated_communicators_in_opposite_orders),
       TEST(deadline_spares_a_slow_rank_and_logs_it));

@@ -209,8 +209,7 @@ tt_digest tt_lines_digest(const tt_lines *lines, const tt_lines_form *form)
 
 static void set_twiddle(const tt_lines_plan *plan, void *table, int place, int k, int n)
 {
-    tt_store_unit_root(k, n, plan->type == TUTTI_C64,
-                       tt_advance(table, place * tt_size_of(plan->type)));
+    tt_store_unit_root(k, n, plan->type == TUTTI_C64, tt_advance(table, place * point_bytes(plan)));
 }
 
 tutti_status tt_lines_twiddles(const tt_lines_plan *plan, tt_binary *table)

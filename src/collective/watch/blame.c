@@ -90,6 +90,24 @@ static void judge(inquest *q)
     }
 }
 
+static bool has_arrived(const inquest *q, int rank)
+{
+    return q->stall->kind == TT_IN_COLLECTIVE && q->answers[rank].sequence >= q->stall->sequence;
+}
+
+/* A rank that has begun the call and does not say that it waits may only be short of CPU time. So
+ * it is blamed only if nobody else is. */
+static void excuse_arrivals(inquest *q)
+{
+    bool others = false;
+    for (int r = 0; r < q->session->size; r++)
+        others |=
+            q->parties[r].verdict >= DEAD && q->parties[r].verdict <= ABSENT && !has_arrived(q, r);
+    for (int r = 0; r < q->session->size && others; r++)
+        if (q->parties[r].verdict == ABSENT && has_arrived(q, r))
+            q->parties[r].verdict = INNOCENT;
+}
+
 static int count_of(const inquest *q, verdict which, int *first)
 {
     int count = 0;
@@ -157,6 +175,8 @@ static void add_absence(inquest *q, int first, int count)
     const tt_answer *answer = &q->answers[first];
     if (q->stall->kind == TT_ON_QUEUE)
         tt_text_add(&q->text, ", which %s outside Tutti", count > 1 ? "are" : "is");
+    else if (has_arrived(q, first))
+        tt_text_add(&q->text, ", which %s arrived but not gone on", count > 1 ? "have" : "has");
     else
         tt_text_add(&q->text, ", which %s not arrived", count > 1 ? "have" : "has");
     if (!answer->sequence)
@@ -227,6 +247,7 @@ static void hold_inquest(inquest *q, double seconds)
         q->parties[q->comm->session_rank[rank]].rank = rank;
     find_needed(q);
     judge(q);
+    excuse_arrivals(q);
     for (int r = 0; r < q->session->size; r++)
         q->renumbered |= q->parties[r].verdict != INNOCENT && q->parties[r].rank < 0;
 
