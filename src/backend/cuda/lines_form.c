@@ -209,7 +209,8 @@ tt_digest tt_lines_digest(const tt_lines *lines, const tt_lines_form *form)
 
 static void set_twiddle(const tt_lines_plan *plan, void *table, int place, int k, int n)
 {
-    tt_store_unit_root(k, n, plan->type == TUTTI_C64, tt_advance(table, place * point_bytes(plan)));
+    tt_store_unit_root(k, n, plan->type == TUTTI_C64,
+                       tt_advance(table, (int64_t)place * point_bytes(plan)));
 }
 
 tutti_status tt_lines_twiddles(const tt_lines_plan *plan, tt_binary *table)
