@@ -96,6 +96,7 @@ static bool soak(const char *what, int64_t total, int (*step)(mix *), mix *m)
     if (rank == 0) {
         printf("%lld %s were right.\n", (long long)done, what);
         print_laps(after, HEAP);
+        print_laps(after, RESIDENT);
         print_laps(after, GPU_MEMORY);
         printf("The most that a rank grew in the second half:\n");
     }
