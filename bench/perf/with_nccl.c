@@ -23,7 +23,7 @@ static ncclDataType_t type_of(tutti_type type)
 
 static const char *refusal(const job *j)
 {
-    /* There it refuses 8-bit floats, and before 2.29.7 it leaves the end of some arrays out. */
+    /* On one rank, NCCL refuses to scale 8-bit floats, and before 2.29.7 can skip a tail. */
     if (ranks == 1 && (j->reduction == TUTTI_REDUCE_AVG || j->reduction == TUTTI_REDUCE_PREMUL_SUM))
         return "avg and mulsum on one rank";
     return j->collective == SCAN || j->collective == EXSCAN ? "a scan"

@@ -102,8 +102,7 @@ bool tt_stage_goes_across(const tt_chain *stage)
 {
     int64_t votes = 0;
     TT_EACH (operand, &stage->operands) {
-        const int64_t along = llabs(operand->step[TT_INNER]),
-                      across = llabs(operand->step[TT_INNER - 1]);
+        const int64_t along = llabs(operand->step[TT_INNER]), across = llabs(operand->step[TT_ROW]);
         if (operand->role == TT_ELEMENTS && along && across)
             votes += (across < along ? 1 : -1) * tt_size_of(operand->view.type);
     }

@@ -120,7 +120,7 @@ static void shape_block(tt_lines_plan *plan, int64_t count, int64_t shared_bytes
 static bool has_plane(const tt_chain *chain)
 {
     TT_EACH (operand, &chain->operands)
-        if (operand->role == TT_ELEMENTS && operand->step[TT_INNER] && operand->step[TT_INNER - 1])
+        if (operand->role == TT_ELEMENTS && operand->step[TT_INNER] && operand->step[TT_ROW])
             return true;
     return false;
 }
